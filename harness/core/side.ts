@@ -1,0 +1,58 @@
+/** One side of the seam, fake or real, when it is more than a bare binding. */
+import type { Settings } from './settings.ts';
+
+/** Something that may happen next inside a fake with no call: a transfer lands, a child steps. */
+export interface SideEvent {
+  /** Who acts, such as `req#1`. An actor offers one event at a time, in the same order each run. */
+  readonly actor: string;
+  /** What happens, as the report should print it. */
+  readonly label: string;
+  /** As on an operation: the one part of the backend that it touches, and whether it only reads. */
+  readonly touches?: string;
+  readonly readOnly?: boolean;
+  fire(): void;
+}
+
+/** What a rig tells the side that it is making. */
+export interface SideContext {
+  readonly settings: Settings;
+  /** A handle's name in reports, such as `ctx#1`. Integer handles need their kind. */
+  nameOf(handle: unknown, kind?: string): string;
+  /** Says that `events` has changed for a reason other than a call, such as a control. */
+  wake(): void;
+  /** For a real side's controls that only a fake can serve: skips the test, or throws. */
+  fakeOnly(reason: string): never;
+}
+
+export interface SideParts<Api, Controls> {
+  readonly api: Api;
+  /** The test's own levers, which become members of the stand-in. They bypass the seam. */
+  readonly controls?: Controls;
+  /**
+   * The events that may happen now. The explorer orders them. A plain test fires them in order:
+   * before each call, on the next turn of the event loop and in `rig.idle()`. So a fake must leave
+   * out those that the test holds, and those of an actor that would only spin.
+   */
+  events?(): readonly SideEvent[];
+  /** Frees whatever is left, however the test ended. */
+  close?(): void | Promise<void>;
+  /** What is behind this side, for reports: a library, a driver, a device. */
+  readonly description?: string;
+}
+
+const PARTS: unique symbol = Symbol.for('stuntrig.side');
+
+export interface Side<Api, Controls> {
+  readonly [PARTS]: SideParts<Api, Controls>;
+}
+
+/** Wraps a binding with controls, events or a cleanup, for a backend's `fake` or `real`. */
+export function defineSide<Api, Controls = object>(
+  parts: SideParts<Api, Controls>,
+): Side<Api, Controls> {
+  return { [PARTS]: parts };
+}
+
+export function partsOf(made: object): SideParts<object, object> {
+  return PARTS in made ? (made as Side<object, object>)[PARTS] : { api: made };
+}
