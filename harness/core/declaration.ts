@@ -131,16 +131,12 @@ type Objects<T> = Exclude<Extract<T, object>, ArrayBufferView | readonly unknown
 type ResultsOf<T> = T extends unknown ? Objects<ResultOf<T[CallableKeys<T> & keyof T]>> : never;
 /** The objects that the binding hands out, three levels deep: their methods can be declared. */
 type HandlesOf<Api> =
-  | ResultsOf<Api>
-  | ResultsOf<ResultsOf<Api>>
-  | ResultsOf<ResultsOf<ResultsOf<Api>>>;
+  ResultsOf<Api> | ResultsOf<ResultsOf<Api>> | ResultsOf<ResultsOf<ResultsOf<Api>>>;
 type MemberOf<T, Name> = T extends unknown ? (Name extends keyof T ? T[Name] : never) : never;
 
 /** A function of the binding, a method of any handle, or `kind.method` for one kind's. */
 export type OpName<Api> =
-  | CallableKeys<Api>
-  | CallableKeys<HandlesOf<Api>>
-  | `${string}.${CallableKeys<HandlesOf<Api>>}`;
+  CallableKeys<Api> | CallableKeys<HandlesOf<Api>> | `${string}.${CallableKeys<HandlesOf<Api>>}`;
 
 type FunctionOf<Api, Op> = Op extends keyof Api
   ? Api[Op]

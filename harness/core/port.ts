@@ -1,0 +1,107 @@
+/** The far end of the seam: one side of one backend, fake, real or stubs, opened for one rig. */
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Op, Plan } from './backend.ts';
+import type { Call } from './call.ts';
+import type { EventSource, Probe } from './driver.ts';
+import { type Target, unwrap } from './facade.ts';
+import type { SideEvent, SideParts } from './side.ts';
+import type { World } from './world.ts';
+
+const NO_EVENTS: readonly SideEvent[] = [];
+
+export class Port implements EventSource {
+  readonly name: string;
+  readonly #world: World;
+  readonly #parts: SideParts<object, object> | undefined;
+  readonly #hasMethods: boolean;
+  /** Marks the binding's own code, also after it has awaited something. */
+  #inside: AsyncLocalStorage<true> | undefined;
+  #depth = 0;
+  /** Counts what may have changed the side. */
+  #version = 0;
+
+  /** Without `parts` the side is stubs. */
+  constructor(world: World, plan: Plan, parts: SideParts<object, object> | undefined) {
+    this.name = plan.name;
+    this.#world = world;
+    this.#parts = parts;
+    this.#hasMethods = plan.methods.length > 0 && parts !== undefined;
+    if (parts?.events) world.driver.addSource(this);
+  }
+
+  get isInside(): boolean {
+    return this.#depth > 0 || this.#inside?.getStore() === true;
+  }
+
+  invoke(call: Call, { run, self, newTarget }: Target): unknown {
+    if (!this.#hasMethods) {
+      return newTarget ? Reflect.construct(run, call.args, newTarget) : run.apply(self, call.args);
+    }
+    const args = call.args.map(unwrap);
+    return this.within(
+      (): unknown => (newTarget ? Reflect.construct(run, args, newTarget) : run.apply(self, args)),
+      newTarget !== undefined || call.op.declared.sync,
+    );
+  }
+
+  /** Runs code whose calls of handles' methods go straight to the side. */
+  within(work: () => unknown, sync = false): unknown {
+    this.#depth++;
+    try {
+      return sync ? work() : (this.#inside ??= new AsyncLocalStorage()).run(true, work);
+    } finally {
+      this.#depth--;
+    }
+  }
+
+  /** Makes `rig.idle()` wait for a real side's answer. A fake's may need the test's help. */
+  track(op: Op, answer: Promise<unknown>): Promise<unknown> {
+    const isReal = this.#parts !== undefined && this.#world.settings.mode === 'hardware';
+    return isReal && !op.declared.waits ? this.#world.driver.outside(answer) : answer;
+  }
+
+  events(): readonly SideEvent[] {
+    return (!this.#world.closed && this.#parts?.events?.()) || NO_EVENTS;
+  }
+
+  fire(event: SideEvent): void {
+    this.#world.trace?.add({ actor: event.actor }, event.label);
+    this.#touch(event.touches, !event.readOnly);
+    event.fire();
+  }
+
+  /** A control, or something else outside the seam, may have changed the side. */
+  changed(): void {
+    this.#touch(undefined, true);
+    this.#world.driver.wake();
+  }
+
+  /** Tells the explorer what the call does to the side's own state. Bare stubs have none. */
+  touchFor(call: Call): void {
+    const { declared } = call.op;
+    if (!(this.#parts || declared.fake || declared.guard || declared.observe)) return;
+    const changesAll = call.fault?.declared.effect !== undefined;
+    const part =
+      this.#world.driver.tracksAccesses && !changesAll ? declared.touches?.(call) : undefined;
+    this.#touch(part, changesAll || !declared.readOnly);
+  }
+
+  /** Equal calls get equal keys, so that the explorer can see a loop that polls. */
+  probeFor({ op, used, record }: Call): Probe | undefined {
+    if (!op.declared.readOnly || !this.#world.driver.explores) return undefined;
+    const values = record.args.filter((arg) => typeof arg === 'string' || typeof arg === 'number');
+    const key = `${this.name} ${op.name} ${used[0]?.name} ${values.join()}`;
+    return { key, version: () => this.#version };
+  }
+
+  #touch(part: string | undefined, write: boolean): void {
+    if (write) this.#version++;
+    const { driver } = this.#world;
+    if (driver.tracksAccesses) driver.touch({ scope: this.name, part, write });
+  }
+
+  close(): void | Promise<void> {
+    this.#inside?.disable();
+    return this.#parts?.close?.();
+  }
+}

@@ -1,0 +1,52 @@
+import type { Actors, ConcurrentlyOptions, Outcomes } from './actors.ts';
+import type { Backend } from './backend.ts';
+import type { FailureKind } from './findings.ts';
+import type { Resource } from './resource.ts';
+import type { Mode } from './settings.ts';
+import type { StandIn } from './stand-in.ts';
+import type { Word } from './word.ts';
+
+/** One test's, or one explored run's, world. */
+export interface Rig extends AsyncDisposable {
+  readonly mode: Mode;
+  readonly ledger: {
+    /** Accepts one finding of this kind, and fails the test if none occurs. */
+    expect(kind: FailureKind): void;
+  };
+
+  /** This rig's stand-in for the backend: its fake, or in hardware mode its real side. */
+  use<Api, Faults, Controls>(
+    backend: Backend<Api, Faults, Controls>,
+  ): Promise<StandIn<Api, Faults, Controls>>;
+  /** This rig's stand-in for things of one kind that are created, used and destroyed. */
+  resource(kind: string): Resource;
+  /** This rig's shared int32 of that name. */
+  word(name: string): Word;
+
+  /**
+   * Runs the actors, each starting at a scheduling point, and resolves to how each one ended.
+   * A rejection that is no instance of a `mayReject` class fails the run.
+   */
+  concurrently<A extends Actors>(actors: A, options?: ConcurrentlyOptions): Promise<Outcomes<A>>;
+  /** A scheduling point: the explorer may run anything else first. */
+  step(label?: string): Promise<void>;
+  /** A recorded choice: the explorer tries each value. A plain test gets the first. */
+  choose<const T>(label: string, values: readonly T[]): T;
+  /** Resolves when nothing can run without the test's help. It does not wait for timers. */
+  idle(): Promise<void>;
+
+  /** Says that the test is done with the object. The explorer may then finalize it at any step. */
+  drop(target: object): void;
+  /** Collects garbage and waits for its finalizers; in a search, for those of dropped objects. */
+  collect(): Promise<void>;
+
+  /** Skips the rest of the test in hardware mode. */
+  fakeOnly(reason: string): void;
+  /** Skips the rest of the test in fake mode. */
+  hardwareOnly(reason: string): void;
+
+  /** Registers a cleanup. They run last first, after the checks, whether or not those passed. */
+  onClose(cleanup: () => unknown): void;
+  /** Cleans everything up, then throws one `RigFailure` if a check failed. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,67 @@
+import type { Probe } from './driver.ts';
+import type { World } from './world.ts';
+
+/** A shared int32, at first 0. Each access is atomic, and is one step of an explored run. */
+export interface Word {
+  load(): Promise<number>;
+  /** Resolves to the value stored. */
+  store(value: number): Promise<number>;
+  /** Resolves to the old value. */
+  add(amount: number): Promise<number>;
+  /** Stores `next` if the word holds `expected`. Resolves to the old value either way. */
+  compareExchange(expected: number, next: number): Promise<number>;
+}
+
+type Operation = keyof Word;
+
+export class SharedWord implements Word {
+  readonly #world: World;
+  readonly #name: string;
+  #value = 0;
+
+  constructor(world: World, name: string) {
+    this.#world = world;
+    this.#name = name;
+  }
+
+  readonly load = (): Promise<number> => this.#access('load', 0, undefined);
+  readonly store = (value: number): Promise<number> => this.#access('store', value | 0, undefined);
+  readonly add = (amount: number): Promise<number> => this.#access('add', amount | 0, undefined);
+  readonly compareExchange = (expected: number, next: number): Promise<number> =>
+    this.#access('compareExchange', next | 0, expected | 0);
+
+  #access(operation: Operation, operand: number, expected: number | undefined): Promise<number> {
+    const { driver, trace } = this.#world;
+    const origin = this.#world.origin(driver.explores);
+    const mayOnlyRead = operation === 'load' || expected !== undefined;
+    const probe: Probe | undefined = mayOnlyRead
+      ? { key: `${this.#name} ${expected}`, version: () => this.#value }
+      : undefined;
+    return new Promise((resolve) => {
+      const run = (): void => {
+        const before = this.#value;
+        const write = !mayOnlyRead || before === expected;
+        if (write) this.#value = operation === 'add' ? (before + operand) | 0 : operand;
+        if (driver.tracksAccesses) {
+          driver.touch({ scope: 'a word', part: this.#name, write, before, expected });
+        }
+        if (write) driver.noteWrite();
+        else driver.noteRead(probe!, before);
+        trace?.add(origin, this.#describe(operation, operand, expected, before));
+        resolve(operation === 'store' ? operand : before);
+      };
+      driver.schedule({ kind: 'word', name: operation, location: this.#name, probe, origin, run });
+    });
+  }
+
+  #describe(
+    operation: Operation,
+    operand: number,
+    expected: number | undefined,
+    old: number,
+  ): string {
+    const args =
+      operation === 'load' ? [] : expected === undefined ? [operand] : [expected, operand];
+    return `${this.#name}.${operation}(${args.join(', ')})${operation === 'store' ? '' : ` -> ${old}`}`;
+  }
+}

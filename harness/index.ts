@@ -1,0 +1,19 @@
+export { createRig, type RigOptions } from './create-rig.ts';
+export type { Rig } from './core/rig.ts';
+export { type Backend, defineBackend } from './core/backend.ts';
+export type {
+  BackendDeclaration,
+  CallContext,
+  FaultDeclaration,
+  Objection,
+  OpDeclaration,
+} from './core/declaration.ts';
+export { defineSide, type Side, type SideContext, type SideEvent } from './core/side.ts';
+export type { StandIn } from './core/stand-in.ts';
+export type { CallRecord } from './core/calls.ts';
+export type { Hold } from './core/holds.ts';
+export type { Resource, ResourceApi, ResourceHandle } from './core/resource.ts';
+export type { Word } from './core/word.ts';
+export type { FailureKind } from './core/findings.ts';
+export { InjectedFault, Misuse, RigFailure } from './core/errors.ts';
+export { retainersOf } from './core/retainers.ts';

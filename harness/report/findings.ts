@@ -1,0 +1,39 @@
+import { stripVTControlCharacters } from 'node:util';
+import { type Finding, kindsOf } from '../core/findings.ts';
+import { clip, count, originCells, printable, siteText, table } from './text.ts';
+
+const SHOWN_FINDINGS = 4;
+const MESSAGE_LINES = 8;
+const MESSAGE_WIDTH = 400;
+
+/** The findings as paragraphs, the first one first. Repeats from one line are counted, not listed. */
+export function findingParagraphs(findings: readonly Finding[]): string[] {
+  const groups = new Map<string, Finding[]>();
+  for (const finding of findings) {
+    const places = finding.evidence.map(({ origin }) => siteText(origin.site));
+    const key = [finding.kind, finding.message.replaceAll(/#\d+/g, ''), ...places].join('\n');
+    const group = groups.get(key);
+    if (group) group.push(finding);
+    else groups.set(key, [finding]);
+  }
+  // However many there are of one kind, each kind gets a paragraph.
+  const all = [...groups.values()];
+  const firsts = kindsOf(findings).map((kind) => all.find(([it]) => it!.kind === kind));
+  const others = all.filter((group) => !firsts.includes(group));
+  const hidden = others.slice(Math.max(0, SHOWN_FINDINGS - firsts.length));
+  const hiddenGroups = new Set(hidden);
+  const paragraphs = all.filter((group) => !hiddenGroups.has(group)).flatMap(describe);
+  if (hidden.length > 0) paragraphs.push(`And ${count(hidden.flat().length, 'more finding')}.`);
+  return paragraphs;
+}
+
+function describe([finding, ...repeats]: Finding[]): string[] {
+  const { kind, message, evidence } = finding!;
+  const lines = stripVTControlCharacters(message).trimEnd().split(/\r?\n/);
+  const shown = lines.slice(0, MESSAGE_LINES).map((line) => clip(printable(line), MESSAGE_WIDTH));
+  if (lines.length > MESSAGE_LINES) shown.push('…');
+  const more = repeats.length > 0 ? ` (and ${repeats.length} more like it)` : '';
+  const headline = `${printable(kind)}: ${shown.join('\n  ')}${more}`;
+  const rows = evidence.map(({ role, origin, note }) => [role, ...originCells(origin), note ?? '']);
+  return rows.length > 0 ? [headline, table(rows).join('\n')] : [headline];
+}

@@ -1,0 +1,20 @@
+import { test as base, type TestAPI } from 'vitest';
+import type { Rig } from '../core/rig.ts';
+import { createRig } from '../create-rig.ts';
+
+export interface Fixtures {
+  /** This test's rig. It closes after the test, and a failed check then fails the test. */
+  rig: Rig;
+}
+
+/** Vitest's `test` with the kit's fixtures. Extend it further with `test.extend`. */
+export const test: TestAPI<Fixtures> = base.extend<Fixtures>({
+  // On Vitest 4 a teardown that throws skips the remaining ones, so only this fixture has one.
+  rig: async ({ task, skip }, use) => {
+    const rig = createRig({ skip: (reason) => skip(reason) });
+    await use(rig);
+    // However it came to be skipped, a test that stopped half-way leaves nothing to judge.
+    const skipped = task.result?.state === 'skip';
+    await (skipped ? rig.close().catch(() => {}) : rig.close());
+  },
+});

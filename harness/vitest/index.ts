@@ -1,0 +1,2 @@
+export { type Fixtures, test } from './fixtures.ts';
+export { expect } from './matchers.ts';
