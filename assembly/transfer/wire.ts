@@ -1,0 +1,173 @@
+// What is on its way between agents: transfers and notifications. Nothing arrives by itself. The
+// host lists what could, and says what does.
+import { findHandle, lastHandle } from '../common/handles';
+import { List, LIST_BYTES } from '../common/list';
+import { output } from '../common/words';
+import { Agent, agentInLife, Request, REQUEST } from './model';
+import { addrAt, countOf, coversAny, lenAt, Ranges } from './ranges';
+import { BACKEND, BAD_HANDLE, DETACHED, SUCCESS } from './status';
+
+const FLIGHTS = memory.data(LIST_BYTES, 4);
+const NOTIFS = memory.data(LIST_BYTES, 4);
+const COPIES = memory.data(LIST_BYTES, 4);
+const HOLDING_ALL = memory.data(1);
+const NOTIF_FIELDS = 5;
+
+/** Oldest first. A released request stays here, and is freed when it leaves. */
+function flights(): List<Request> {
+  return changetype<List<Request>>(FLIGHTS);
+}
+
+/** For each: the sender, its name, the target, the target's life, the message. */
+function notifs(): List<i32> {
+  return changetype<List<i32>>(NOTIFS);
+}
+
+/** For each: the request, from, to, length. The bytes are in the host, so it does the copying. */
+function copies(): List<f64> {
+  return changetype<List<f64>>(COPIES);
+}
+
+function findFlight(handle: i32): Request | null {
+  for (let index = 0; index < flights().length; index++) {
+    if (flights().at(index).handle === handle) return flights().at(index);
+  }
+  return null;
+}
+
+/** Orders the first `limit` bytes of the transfer to be copied. */
+export function orderCopies(request: Request, limit: f64): void {
+  const from = request.writes ? request.local : request.remote;
+  const to = request.writes ? request.remote : request.local;
+  for (let index = 0; index < countOf(from); index++) {
+    const length = min(limit, lenAt(from, index));
+    if (length === 0) continue;
+    limit -= length;
+    copies().push(request.handle);
+    copies().push(addrAt(from, index));
+    copies().push(addrAt(to, index));
+    copies().push(length);
+  }
+}
+
+export function depart(request: Request): void {
+  request.flying = true;
+  if (load<bool>(HOLDING_ALL)) request.held = true;
+  flights().push(request);
+}
+
+function end(request: Request, bytes: f64, outcome: i32): i32 {
+  orderCopies(request, bytes);
+  flights().remove(flights().indexOf(request));
+  request.flying = false;
+  request.held = false;
+  request.outcome = outcome;
+  if (request.released) request.dispose();
+  return SUCCESS;
+}
+
+/** Lands the agent's own transfers: those that use `ranges`, or with null all of them. */
+export function landFrom(agent: Agent, ranges: Ranges | null): void {
+  for (let index = 0; index < flights().length; index++) {
+    const flight = flights().at(index);
+    if (flight.owner !== agent.handle || (ranges && !coversAny(ranges, flight.local))) continue;
+    end(flight, Infinity, SUCCESS);
+    index--;
+  }
+}
+
+export function failAllTo(agent: Agent): void {
+  for (let index = flights().length - 1; index >= 0; index--) {
+    if (flights().at(index).target === agent.handle) end(flights().at(index), 0, BACKEND);
+  }
+}
+
+export function sendNotif(sender: Agent, target: i32, targetLife: i32, message: i32): void {
+  notifs().push(sender.handle);
+  notifs().push(sender.name);
+  notifs().push(target);
+  notifs().push(targetLife);
+  notifs().push(message);
+}
+
+// The rest is exported to the host.
+
+export function inFlight(includeHeld: bool): i32 {
+  const handles = output();
+  for (let index = 0; index < flights().length; index++) {
+    const flight = flights().at(index);
+    if (includeHeld || !flight.held) handles.push(flight.handle);
+  }
+  return handles.length;
+}
+
+export function land(handle: i32): i32 {
+  const flight = findFlight(handle);
+  return flight ? end(flight, Infinity, SUCCESS) : BAD_HANDLE;
+}
+
+export function fail(handle: i32, afterBytes: f64): i32 {
+  const flight = findFlight(handle);
+  if (!flight) return BAD_HANDLE;
+  let total: f64 = 0;
+  for (let index = 0; index < countOf(flight.local); index++) total += lenAt(flight.local, index);
+  return end(flight, afterBytes < 0 ? floor(total / 2) : afterBytes, BACKEND);
+}
+
+export function notifSenders(): i32 {
+  const senders = output();
+  for (let at = 0; at < notifs().length; at += NOTIF_FIELDS) {
+    if (senders.indexOf(notifs().at(at)) < 0) senders.push(notifs().at(at));
+  }
+  return senders.length;
+}
+
+/** Delivers the sender's oldest notification. One whose target has died since is dropped. */
+export function deliverNotif(sender: i32): i32 {
+  for (let at = 0; at < notifs().length; at += NOTIF_FIELDS) {
+    if (notifs().at(at) !== sender) continue;
+    const target = agentInLife(notifs().at(at + 2), notifs().at(at + 3));
+    if (target) {
+      target.inbox.push(notifs().at(at + 1));
+      target.inbox.push(notifs().at(at + 4));
+    }
+    notifs().remove(at, NOTIF_FIELDS);
+    return SUCCESS;
+  }
+  return BAD_HANDLE;
+}
+
+export function takeCopies(): i32 {
+  const count = copies().length;
+  output().append(copies(), 0, count);
+  copies().length = 0;
+  return count;
+}
+
+/** The host found that the request's memory is gone. */
+export function copyFailed(handle: i32): void {
+  const request = findHandle<Request>(REQUEST, handle);
+  if (request) request.status = DETACHED;
+}
+
+export function holdAll(): void {
+  store<bool>(HOLDING_ALL, true);
+  for (let index = 0; index < flights().length; index++) flights().at(index).held = true;
+}
+
+export function hold(handle: i32): i32 {
+  const live = findHandle<Request>(REQUEST, handle);
+  const request = live ? live : findFlight(handle);
+  if (!request) return BAD_HANDLE;
+  request.held = true;
+  return SUCCESS;
+}
+
+export function resume(): void {
+  store<bool>(HOLDING_ALL, false);
+  for (let index = 0; index < flights().length; index++) flights().at(index).held = false;
+  for (let handle = lastHandle(); handle > 0; handle--) {
+    const request = findHandle<Request>(REQUEST, handle);
+    if (request) request.held = false;
+  }
+}

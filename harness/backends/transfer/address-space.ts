@@ -1,0 +1,56 @@
+import type { XferDesc } from './api.ts';
+
+interface Mapping {
+  readonly base: number;
+  readonly buffer: ArrayBufferLike;
+}
+
+const FIRST_ADDRESS = 0x10_0000;
+const PAGE_BYTES = 4096;
+
+/**
+ * Gives the caller's buffers addresses, the same in every run, as the fake's stand-in for process
+ * memory. As on the real side, a buffer that was ever registered stays until the rig closes.
+ */
+export class AddressSpace {
+  /** In order of address. */
+  readonly #mappings: Mapping[] = [];
+  readonly #bases = new Map<ArrayBufferLike, number>();
+  #next = FIRST_ADDRESS;
+
+  map({ buffer, byteOffset, byteLength }: Uint8Array): XferDesc {
+    let base = this.#bases.get(buffer);
+    if (base === undefined) {
+      base = this.#next;
+      const span = (buffer as { maxByteLength?: number }).maxByteLength ?? buffer.byteLength;
+      // A spare page keeps an overrun from ending in the next buffer.
+      this.#next += (Math.ceil(span / PAGE_BYTES) + 1) * PAGE_BYTES;
+      this.#bases.set(buffer, base);
+      this.#mappings.push({ base, buffer });
+    }
+    return { addr: base + byteOffset, len: byteLength };
+  }
+
+  /** Returns false, and copies nothing, if either range is no longer there. */
+  copy(from: number, to: number, length: number): boolean {
+    const source = this.#view(from, length);
+    const target = this.#view(to, length);
+    if (source === undefined || target === undefined) return false;
+    target.set(source);
+    return true;
+  }
+
+  #view(address: number, length: number): Uint8Array | undefined {
+    let low = 0;
+    for (let high = this.#mappings.length; low < high;) {
+      const middle = (low + high) >>> 1;
+      if (this.#mappings[middle]!.base <= address) low = middle + 1;
+      else high = middle;
+    }
+    const mapping = this.#mappings[low - 1];
+    if (mapping === undefined) return undefined;
+    const offset = address - mapping.base;
+    const fits = offset + length <= mapping.buffer.byteLength;
+    return fits ? new Uint8Array(mapping.buffer, offset, length) : undefined;
+  }
+}
