@@ -21,15 +21,19 @@ const SETTLE_LIMIT_MS = 5000;
 
 /** A rig for one test under any runner. The test must `close` it. */
 export function createRig(options: RigOptions = {}): Rig {
-  checkFields('The argument of createRig', options, ['mode', 'skip']);
-  checkChoice('createRig: mode', options.mode, ['fake', 'hardware']);
-  const settings = readSettings();
-  const mode = options.mode ?? settings.mode;
-  return new PlainRig(new World(new PlainDriver(), { ...settings, mode }, options.skip));
+  return new PlainRig(options);
 }
 
-class PlainRig extends BaseRig {
+export class PlainRig extends BaseRig {
   #closing: Promise<void> | undefined;
+
+  constructor(options: RigOptions) {
+    checkFields('The argument of createRig', options, ['mode', 'skip']);
+    checkChoice('createRig: mode', options.mode, ['fake', 'hardware']);
+    const settings = readSettings();
+    const mode = options.mode ?? settings.mode;
+    super(new World(new PlainDriver(), { ...settings, mode }, options.skip));
+  }
 
   /** Only the first call reports, so that a `finally` may close a rig again. */
   close(): Promise<void> {

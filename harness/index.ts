@@ -17,3 +17,19 @@ export type { Word } from './core/word.ts';
 export type { FailureKind } from './core/findings.ts';
 export { InjectedFault, Misuse, RigFailure } from './core/errors.ts';
 export { retainersOf } from './core/retainers.ts';
+export {
+  checkMutants,
+  type Mutant,
+  type MutantResult,
+  type MutantsOptions,
+} from './mutants/check-mutants.ts';
+export {
+  type TransferApi,
+  transferBackend,
+  TransferError,
+  type TransferStandIn,
+  type XferAgent,
+  type XferDesc,
+  type XferDlist,
+  type XferReq,
+} from './backends/transfer/index.ts';

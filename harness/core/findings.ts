@@ -19,6 +19,7 @@ export type FailureKind =
   | 'no-choice'
   | 'leftover-timer'
   | 'cleanup'
+  | 'mutant-survived'
   | (string & {});
 
 /** Where in the user's code something happened, and who did it. Lean runs know neither. */
