@@ -6,7 +6,7 @@ import { output, words } from '../common/words';
 import { AGENT, Agent, agentInLife, Link, nextSerial, runningAgent, whyNotRunning } from './model';
 import { countOf, findExact, Ranges, removeEach } from './ranges';
 import { BACKEND, BAD_HANDLE, NOT_FOUND, SUCCESS } from './status';
-import { failAllTo, landFrom, sendNotif } from './wire';
+import { endAllOf, landFrom, sendNotif } from './wire';
 
 /** An agent is a peer of its own from its first registration on, with a list of its own. */
 function showToSelf(agent: Agent, ranges: Ranges): void {
@@ -29,9 +29,7 @@ export function createAgent(name: i32): i32 {
 export function killAgent(handle: i32): i32 {
   const agent = findHandle<Agent>(AGENT, handle);
   if (!agent) return BAD_HANDLE;
-  // NIXL cannot lose an agent whose transfers are in flight, so the adapter waits for them.
-  landFrom(agent, null);
-  failAllTo(agent);
+  endAllOf(agent);
   for (let index = 0; index < agent.links.length; index++) agent.links.at(index).dispose();
   agent.links.length = 0;
   agent.inbox.length = 0;

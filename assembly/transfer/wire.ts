@@ -5,7 +5,7 @@ import { List, LIST_BYTES } from '../common/list';
 import { output } from '../common/words';
 import { Agent, agentInLife, Request, REQUEST } from './model';
 import { addrAt, countOf, coversAny, lenAt, Ranges } from './ranges';
-import { BACKEND, BAD_HANDLE, DETACHED, SUCCESS } from './status';
+import { BACKEND, BAD_HANDLE, DETACHED, IN_PROGRESS, SUCCESS } from './status';
 
 const FLIGHTS = memory.data(LIST_BYTES, 4);
 const NOTIFS = memory.data(LIST_BYTES, 4);
@@ -66,19 +66,39 @@ function end(request: Request, bytes: f64, outcome: i32): i32 {
   return SUCCESS;
 }
 
-/** Lands the agent's own transfers: those that use `ranges`, or with null all of them. */
-export function landFrom(agent: Agent, ranges: Ranges | null): void {
+/** Lands those of the agent's own transfers that use `ranges`. */
+export function landFrom(agent: Agent, ranges: Ranges): void {
   for (let index = 0; index < flights().length; index++) {
     const flight = flights().at(index);
-    if (flight.owner !== agent.handle || (ranges && !coversAny(ranges, flight.local))) continue;
+    if (flight.owner !== agent.handle || !coversAny(ranges, flight.local)) continue;
     end(flight, Infinity, SUCCESS);
     index--;
   }
 }
 
-export function failAllTo(agent: Agent): void {
-  for (let index = flights().length - 1; index >= 0; index--) {
-    if (flights().at(index).target === agent.handle) end(flights().at(index), 0, BACKEND);
+/** Whether the agent has posted a transfer whose end it has not seen. */
+function isBusy(agent: Agent): bool {
+  for (let index = 0; index < flights().length; index++) {
+    if (flights().at(index).owner === agent.handle) return true;
+  }
+  for (let handle = lastHandle(); handle > 0; handle--) {
+    const request = findHandle<Request>(REQUEST, handle);
+    if (request && request.life === agent.life && request.status === IN_PROGRESS) return true;
+  }
+  return false;
+}
+
+/**
+ * Ends the transfers from and to an agent that is dying. NIXL cannot lose one that is busy, so the
+ * adapter first runs it, and then they all land. Otherwise they fail.
+ */
+export function endAllOf(agent: Agent): void {
+  const busy = flights().length > 0 && isBusy(agent);
+  for (let index = 0; index < flights().length; index++) {
+    const flight = flights().at(index);
+    if (flight.owner !== agent.handle && flight.target !== agent.handle) continue;
+    end(flight, busy ? Infinity : 0, busy ? SUCCESS : BACKEND);
+    index--;
   }
 }
 

@@ -1,10 +1,13 @@
 import { test as base, type TestAPI } from 'vitest';
+import { transferBackend, type TransferStandIn } from '../backends/transfer/index.ts';
 import type { Rig } from '../core/rig.ts';
 import { createRig } from '../create-rig.ts';
 
 export interface Fixtures {
   /** This test's rig. It closes after the test, and a failed check then fails the test. */
   rig: Rig;
+  /** NIXL's transfer agent, in this test's rig. */
+  transfer: TransferStandIn;
 }
 
 /** Vitest's `test` with the kit's fixtures. Extend it further with `test.extend`. */
@@ -17,4 +20,5 @@ export const test: TestAPI<Fixtures> = base.extend<Fixtures>({
     const skipped = task.result?.state === 'skip';
     await (skipped ? rig.close().catch(() => {}) : rig.close());
   },
+  transfer: async ({ rig }, use) => use(await rig.use(transferBackend)),
 });

@@ -64,8 +64,18 @@ Status Fabric::start(Host& host, const std::string& name) {
 void Fabric::stop(Host& host) {
   Agent& agent = *host.agent;
   if (!memoryIntact() || !agent.running()) return;
-  wire_.landAll([&](const Request& flight) { return flight.agent == host.agent; });
-  wire_.dropAll([&](const Request& flight) { return &flight.target() == &agent; });
+  // Ending its own transfers makes the agent take in others', so then all of them land, not some.
+  const auto unfinished = [&](const Request& r) { return r.agent == host.agent && r.unpolled; };
+  bool busy = false;
+  for (const auto& flight : wire_.flights()) busy |= unfinished(*flight);
+  for (const auto& [handle, request] : requests_) busy |= unfinished(*request);
+  const auto involved = [&](const Request& r) {
+    return r.agent == host.agent || r.link->target == host.agent;
+  };
+  if (busy) wire_.landAll(involved);
+  wire_.dropAll(involved);
+  // With its peers gone, releasing a request that has landed cannot send a notification.
+  for (const auto& [peer, link] : host.links) agent.invalidateRemoteMD(peer);
   for (const auto& [handle, request] : requests_) {
     if (request->agent == host.agent) agent.releaseRequest(request->raw);
   }

@@ -1,0 +1,47 @@
+/** Five ways to get agent.ts wrong. */
+import type { Mutant, MutantsOptions } from 'stuntrig';
+import { type Host, refusedAgainAtClose, refusedInFinalizer } from './scenarios.ts';
+
+export const WRONG_OWNER = {
+  name: 'the handle is given the native agent as its owner',
+  find: 'new Lease(native, this, ',
+  replace: 'new Lease(native, this.#agent as never, ',
+  kind: 'leak',
+} satisfies Mutant<Host>;
+
+export const MUTANTS: MutantsOptions<Host> = {
+  file: new URL('agent.ts', import.meta.url),
+  load: (path) => import(path) as Promise<Host>,
+  scenario: refusedInFinalizer,
+  // Real agents take a while to start on a busy machine.
+  timeoutMs: 30_000,
+  mutants: [
+    WRONG_OWNER,
+    {
+      name: 'the retry calls the wrong object',
+      find: '  this.#release(native);',
+      replace:
+        '  (this.#agent as unknown as TransferApi).releaseXferReq(this.#agent, native.handle as XferReq);',
+      kind: 'leak',
+    },
+    {
+      name: 'a queued handle is released by its owner too',
+      find: 'this.#owner.defer(this.#native);',
+      replace: 'this.#owner.defer(this.#native); this.#open.add(this);',
+      kind: 'double-release',
+    },
+    {
+      name: 'a made-up handle stays in the queue',
+      find: '#deferred: Native[] = [];',
+      replace: "#deferred: Native[] = [{ kind: 'req', handle: 0xdead as XferReq }];",
+      kind: 'foreign-handle',
+    },
+    {
+      name: 'one failed retry stops the rest',
+      find: 'refusals.push(error);',
+      replace: 'refusals.push(error); break;',
+      kind: 'parent-before-child',
+      scenario: refusedAgainAtClose,
+    },
+  ],
+};

@@ -1,0 +1,59 @@
+/** The scenarios that the tests, the mutants and the demo share. Each takes the module to try. */
+import assert from 'node:assert/strict';
+import { type Rig, type TransferApi, transferBackend, type XferDesc } from 'stuntrig';
+import type * as host from './agent.ts';
+
+export type Host = typeof host;
+
+export interface Link {
+  readonly sender: host.Agent;
+  readonly receiver: host.Agent;
+  readonly source: XferDesc;
+  readonly target: XferDesc;
+  readonly received: Uint8Array;
+}
+
+export function connect({ Agent }: Host, api: TransferApi): Link {
+  const sender = new Agent(api, 'sender');
+  const receiver = new Agent(api, 'receiver');
+  const received = new Uint8Array(4);
+  const source = sender.register(Uint8Array.of(1, 2, 3, 4));
+  const target = receiver.register(received);
+  sender.connect(receiver.metadata());
+  return { sender, receiver, source, target, received };
+}
+
+/** The request comes from the agent's own factory, and is garbage once this returns. */
+export async function sendAndForget({ sender, source, target }: Link, rig: Rig): Promise<void> {
+  const request = sender.createWrite(source, target, 'receiver');
+  await sender.run(request);
+  rig.drop(request);
+}
+
+/** A finalizer's release is refused, and the agent makes up for it. */
+export async function refusedInFinalizer(subject: Host, rig: Rig): Promise<void> {
+  const transfer = await rig.use(transferBackend);
+  const link = connect(subject, transfer.api);
+  transfer.fail('releaseXferReq', { fault: 'refused' });
+
+  await sendAndForget(link, rig);
+  await rig.collect();
+  assert.equal(transfer.calls('releaseXferReq').length, 1);
+
+  link.receiver.close();
+  link.sender.close();
+}
+
+/** Two releases are refused, and then the retry of the first. */
+export async function refusedAgainAtClose(subject: Host, rig: Rig): Promise<void> {
+  const transfer = await rig.use(transferBackend);
+  const { sender, receiver, source, target } = connect(subject, transfer.api);
+  transfer.fail('releaseXferReq', { fault: 'refused', times: 3 });
+
+  sender.createWrite(source, target, 'receiver').release();
+  sender.createWrite(source, target, 'receiver').release();
+
+  receiver.close();
+  assert.throws(() => sender.close(), AggregateError);
+  sender.close();
+}

@@ -1,0 +1,22 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { ADDON_FILE, ADDON_FOLDER, ADDON_STAMP, hashNativeSources, locateAddon } from '../../../harness/backends/common/addon.ts';
+
+test('an addon is found only if it was built from these sources', () => {
+  const project = mkdtempSync(join(tmpdir(), 'stuntrig-'));
+  onTestFinished(() => rmSync(project, { recursive: true }));
+  const locate = () => locateAddon([join(project, 'test')]);
+  expect(locate).toThrow(/needs stuntrig's native addon.*npx stuntrig build/);
+
+  const folder = join(project, '.stuntrig', ADDON_FOLDER);
+  mkdirSync(dirname(join(folder, ADDON_FILE)), { recursive: true });
+  writeFileSync(join(folder, ADDON_FILE), '');
+  expect(locate).toThrow(/built from other sources.*npx stuntrig build/);
+  writeFileSync(join(folder, ADDON_STAMP), 'an older hash');
+  expect(locate).toThrow(/built from other sources/);
+
+  writeFileSync(join(folder, ADDON_STAMP), hashNativeSources());
+  expect(locate()).toBe(join(folder, ADDON_FILE));
+});

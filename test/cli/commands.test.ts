@@ -1,0 +1,125 @@
+/** Runs the built command in a project of its own. */
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { expect, test as base } from 'vitest';
+import { ADDON_FILE, ADDON_FOLDER, ADDON_STAMP, hashNativeSources, locateAddon } from '../../harness/backends/common/addon.ts';
+import { locateNixl, NIXL_WHEEL } from '../../harness/backends/transfer/library.ts';
+import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { readSettings } from '../../harness/core/settings.ts';
+import { needs } from '../support/prerequisites.ts';
+
+class Project {
+  readonly dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'stuntrig project ')));
+  readonly installDir = join(this.dir, '.stuntrig');
+  /** A PATH with nothing on it but what `script` puts there. */
+  readonly bin = join(this.dir, 'bin');
+
+  constructor() {
+    fs.writeFileSync(join(this.dir, 'package.json'), '{}');
+    fs.mkdirSync(this.bin);
+  }
+
+  run(args: string[], env: Record<string, string | undefined> = { PATH: this.bin }) {
+    const main = join(PACKAGE_DIR, 'dist', 'cli', 'main.js');
+    return spawnSync(process.execPath, [main, ...args], { cwd: this.bin, env, encoding: 'utf8' });
+  }
+
+  script(name: string, body: string): void {
+    fs.writeFileSync(join(this.bin, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
+  }
+
+  /** Puts an addon in place as a build would: a copy of this one, or an empty file. */
+  addAddon(original?: string): void {
+    const file = join(this.installDir, ADDON_FOLDER, ADDON_FILE);
+    fs.mkdirSync(dirname(file), { recursive: true });
+    fs.writeFileSync(file, original === undefined ? '' : fs.readFileSync(original));
+    fs.writeFileSync(join(this.installDir, ADDON_FOLDER, ADDON_STAMP), hashNativeSources());
+  }
+}
+
+const test = base.extend<{ project: Project }>({
+  project: async ({ skip }, use) => {
+    skip(process.platform !== 'linux', 'hardware mode runs on Linux only');
+    const project = new Project();
+    await use(project);
+    fs.rmSync(project.dir, { recursive: true });
+  },
+});
+
+test('--help lists the commands, and --version gives the version', ({ project }) => {
+  expect(project.run(['build', '--help'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^Usage: stuntrig[^]*\n {2}build [^]*\n {2}setup /),
+  });
+  expect(project.run(['--version']).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
+  expect(fs.existsSync(project.installDir)).toBe(false);
+});
+
+test.for([
+  [[], /no command was given/],
+  [['biuld'], /there is no command "biuld"/],
+  [['constructor'], /there is no command/],
+  [['build', '--forse'], /--forse/],
+  [['setup', 'now'], /'now'/],
+] as const)('%j is bad usage', ([args, problem], { project }) => {
+  const { status, stderr } = project.run([...args]);
+  expect(status).toBe(2);
+  expect(stderr).toMatch(problem);
+  expect(stderr).toContain('Usage: stuntrig');
+});
+
+test('build without CMake says how to get it, and keeps the addon that is there', ({ project }) => {
+  project.addAddon();
+  expect(project.run(['build'])).toMatchObject({ status: 0, stdout: expect.stringMatching(/up to date/) });
+  expect(project.run(['build', '--force'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/^stuntrig build: CMake is not on the PATH.*apt-get install.*\n$/),
+  });
+  expect(locateAddon([project.dir])).toContain(project.installDir);
+});
+
+test('setup without pip says how to get it', ({ project }) => {
+  project.addAddon();
+  expect(project.run(['setup'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/pip is not on the PATH.*STUNTRIG_NIXL/),
+  });
+});
+
+test('setup asks pip for the pinned wheel alone, and a failed download leaves nothing', ({ project }) => {
+  project.addAddon();
+  project.script(
+    'pip',
+    '[ "$1" = --version ] && exit 0; echo "$@"; while [ "$1" != --target ]; do shift; done; : > "$2"; exit 1',
+  );
+  const { status, stdout, stderr } = project.run(['setup']);
+  expect(status).toBe(1);
+  expect(stdout).toMatch(new RegExp(`install --no-deps .* ${NIXL_WHEEL.requirement}\n`));
+  expect(stderr).toMatch(/pip could not install nixl-cu12==/);
+  expect(fs.readdirSync(project.installDir).toSorted()).toEqual(['.gitignore', ADDON_FOLDER]);
+});
+
+test('setup with STUNTRIG_NIXL installs nothing, and checks that library', ({ project, skip }) => {
+  needs(skip, 'addon', 'nixl');
+  project.addAddon(locateAddon());
+  const library = locateNixl(readSettings().nixl);
+  expect(project.run(['setup'], { PATH: project.bin, STUNTRIG_NIXL: library })).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining(`Hardware mode is ready, on ${library}`),
+  });
+  expect(project.run(['setup'], { PATH: project.bin, STUNTRIG_NIXL: 'missing.so' })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('"missing.so", which is no file'),
+  });
+});
+
+test("build compiles into the project's root, with no npm settings", { timeout: 600_000 }, ({ project, skip }) => {
+  // An addon in the checkout shows that native work is wanted here. Else `npm test` compiles nothing.
+  needs(skip, 'compiler', 'addon');
+  const { status, stderr } = project.run(['build'], { PATH: process.env['PATH'], HOME: project.dir });
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  expect(locateAddon([project.dir])).toBe(join(project.installDir, ADDON_FOLDER, ADDON_FILE));
+  expect(fs.readdirSync(project.dir).toSorted()).toEqual(['.stuntrig', 'bin', 'package.json']);
+});

@@ -1,0 +1,48 @@
+/** What some tests need beyond Node. Without it they skip, and say how to get it. */
+import { spawnSync } from 'node:child_process';
+import { locateAddon } from '../../harness/backends/common/addon.ts';
+import { locateNixl } from '../../harness/backends/transfer/library.ts';
+import { messageOf } from '../../harness/core/errors.ts';
+import { readSettings } from '../../harness/core/settings.ts';
+
+const SETUP = 'Run `npm run setup:hardware`.';
+
+function tool(program: string, debianPackage: string): void {
+  if (spawnSync(program, ['--version'], { stdio: 'ignore' }).status === 0) return;
+  throw new Error(`${program} is not on the PATH. Run \`apt-get install ${debianPackage}\`.`);
+}
+
+function installed(what: string, locate: () => unknown): void {
+  try {
+    locate();
+  } catch (cause) {
+    throw new Error(`${what} is missing or out of date. ${SETUP}`, { cause });
+  }
+}
+
+/** Each throws the remedy if its prerequisite is missing. */
+const PREREQUISITES = {
+  addon: () => installed('The native addon', locateAddon),
+  nixl: () => installed('NIXL', () => locateNixl(readSettings().nixl)),
+  compiler: () => {
+    tool('cmake', 'cmake');
+    tool('c++', 'g++');
+  },
+};
+
+export type Prerequisite = keyof typeof PREREQUISITES;
+
+/**
+ * Skips the test unless all are there. It fails instead in hardware mode, which never falls back,
+ * and with `STUNTRIG_TEST_REQUIRE_NATIVE=1`, so that CI cannot pass by skipping.
+ */
+export function needs(skip: (note: string) => void, ...prerequisites: Prerequisite[]): void {
+  const required =
+    process.env['STUNTRIG_TEST_REQUIRE_NATIVE'] === '1' || readSettings().mode === 'hardware';
+  try {
+    for (const prerequisite of prerequisites) PREREQUISITES[prerequisite]();
+  } catch (error) {
+    if (required) throw error;
+    skip(messageOf(error));
+  }
+}
