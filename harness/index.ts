@@ -33,3 +33,9 @@ export {
   type XferDlist,
   type XferReq,
 } from './backends/transfer/index.ts';
+export { check, explore, replay, type SearchResult } from './explore/index.ts';
+export type { ExploreOptions } from './explore/options.ts';
+export type { Failure } from './explore/failure.ts';
+export type { Scenario } from './explore/run.ts';
+export { TokenError } from './explore/token.ts';
+export { type Clock, useClock } from './explore/virtual-time.ts';

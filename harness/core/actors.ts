@@ -1,6 +1,5 @@
 import type { Point } from './driver.ts';
 import { messageOf, Misuse, UsageError } from './errors.ts';
-import { type Origin, UNKNOWN_ORIGIN } from './findings.ts';
 import { siteOfError } from './site.ts';
 import { checkFields, checkFunction } from './usage.ts';
 import type { World } from './world.ts';
@@ -20,7 +19,7 @@ export interface ConcurrentlyOptions {
 /** Runs the actors of one rig, and knows which of them have not finished. */
 export class Cast {
   /** One entry for each actor that has not settled. */
-  readonly unfinished: { readonly name: string; readonly origin: Origin }[] = [];
+  readonly unfinished: { readonly name: string }[] = [];
   readonly #world: World;
   /** Errors that the ledger has, so that it gets each only once. */
   #recorded: Set<unknown> | undefined;
@@ -34,26 +33,26 @@ export class Cast {
     return new Promise((resolve, reject) => {
       const mayReject = checkArguments(actors, options);
       const { driver, trace } = this.#world;
-      const origin = this.#world.origin(driver.explores);
       const outcomes: Outcomes<Actors> = {};
       const errors: unknown[] = [];
       const names = Object.keys(actors);
-      let running = names.length;
+      const finishes: number[] = [];
 
       const join = (): void => (errors.length > 0 ? reject(errors[0]) : resolve(outcomes));
       const starts = names.map((name): Point => {
-        const entry = { name, origin };
+        const entry = { name };
         this.unfinished.push(entry);
         const finish = (outcome: PromiseSettledResult<unknown>): void => {
           outcomes[name] = outcome;
           this.unfinished.splice(this.unfinished.indexOf(entry), 1);
-          if (--running > 0) return;
-          driver.schedule({ kind: 'join', name: '', origin, joins: starts, run: join });
+          if (finishes.push(driver.position) < names.length) return;
+          const joins = { firstStart: starts[0]!, finishes };
+          driver.schedule({ kind: 'join', name: '', joins, run: join });
         };
         const failed = (reason: unknown): void => {
           if (!mayReject.some((allowed) => reason instanceof allowed)) {
             errors.push(reason);
-            if (driver.explores) this.recordThrow(reason, name);
+            if (driver.explores && !(reason instanceof UsageError)) this.recordThrow(reason, name);
           }
           finish({ status: 'rejected', reason });
         };
@@ -66,7 +65,7 @@ export class Cast {
             failed(error);
           }
         };
-        return { kind: 'start', name, origin: UNKNOWN_ORIGIN, run };
+        return { kind: 'start', name, run };
       });
       if (starts.length === 0) join();
       for (const start of starts) driver.schedule(start);

@@ -92,7 +92,7 @@ export abstract class BaseRig implements Rig {
         trace!.add(origin, name);
         resolve();
       };
-      driver.schedule({ kind: 'step', name, origin, run: trace ? traced : resolve });
+      driver.schedule({ kind: 'step', name, run: trace ? traced : resolve });
     });
   }
 

@@ -1,9 +1,12 @@
 /** Forced garbage collection, with no command-line flag. */
 import v8 from 'node:v8';
 import vm from 'node:vm';
+import type { AnyFunction } from './declaration.ts';
 import { nextTurn } from './real-time.ts';
 
+// Taken at load, since a search replaces them.
 const RealFinalizationRegistry = FinalizationRegistry;
+export const realRegister = Reflect.get(FinalizationRegistry.prototype, 'register') as AnyFunction;
 const TURN_LIMIT = 1000;
 /** A finalizer's held value is released only by the collection after it has run. */
 const ROUNDS = 2;
@@ -21,11 +24,17 @@ function exposedGc(): () => void {
 /** Collects whatever is unreachable and waits until its finalizers have run. */
 export async function collectGarbage(): Promise<void> {
   for (let round = 0; round < ROUNDS; round++) {
-    // A WeakRef that was made or read keeps its target until the current turn has ended.
-    await nextTurn();
-    exposedGc()();
-    await finalizersRun();
+    await finalizeNow(() => {});
   }
+}
+
+/** One collection, just before which `prepare` may register garbage, and then its finalizers. */
+export async function finalizeNow(prepare: () => void): Promise<void> {
+  // A WeakRef that was made or read keeps its target until the current turn has ended.
+  await nextTurn();
+  prepare();
+  exposedGc()();
+  await finalizersRun();
 }
 
 /**
@@ -45,5 +54,5 @@ async function finalizersRun(): Promise<void> {
 }
 
 function registerGarbage(registry: FinalizationRegistry<void>): void {
-  registry.register({}, undefined);
+  realRegister.call(registry, {}, undefined);
 }

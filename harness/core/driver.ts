@@ -2,7 +2,6 @@
  * What decides when things happen. A plain test's driver lets everything happen at once; the
  * explorer's turns each request below into an entry of its sequence of choices.
  */
-import type { Origin } from './findings.ts';
 import type { SideEvent } from './side.ts';
 
 /** Shared state that a step touched. Without a `part` it is the whole scope. */
@@ -29,10 +28,9 @@ export interface Point {
   /** The state that it will touch, as far as that is known beforehand. */
   readonly location?: string | undefined;
   readonly probe?: Probe | undefined;
-  readonly origin: Origin;
-  /** For a join, the actors' starts. */
-  readonly joins?: readonly Point[];
-  run(): void;
+  /** For a join: the first actor's start, and the positions at which the actors finished. */
+  readonly joins?: { readonly firstStart: Point; readonly finishes: readonly number[] };
+  readonly run: () => void;
 }
 
 /** A backend whose fake can act by itself. */
@@ -48,7 +46,9 @@ export interface Driver {
   readonly detailed: boolean;
   /** Whether `touch` has a listener. */
   readonly tracksAccesses: boolean;
+  /** The current step's number in a report, and its position among all steps, the kit's included. */
   readonly step: number;
+  readonly position: number;
   /** Virtual time since the run began. */
   readonly elapsedMs: number;
   /** Whether a fault of the explorer's own may fire now. */

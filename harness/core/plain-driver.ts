@@ -15,6 +15,7 @@ export class PlainDriver implements Driver {
   readonly tracksAccesses = false;
   readonly mayInject = false;
   readonly step = 0;
+  readonly position = 0;
   readonly elapsedMs = 0;
 
   readonly #sources: EventSource[] = [];

@@ -118,7 +118,6 @@ export class Seam implements CallScope, Interceptor {
           name: op.name,
           location: this.plan.name,
           probe: this.port.probeFor(call),
-          origin: call.origin,
           run,
         });
       if (heldBefore) heldBefore.stop(call, schedule);

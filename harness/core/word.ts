@@ -50,7 +50,7 @@ export class SharedWord implements Word {
         trace?.add(origin, this.#describe(operation, operand, expected, before));
         resolve(operation === 'store' ? operand : before);
       };
-      driver.schedule({ kind: 'word', name: operation, location: this.#name, probe, origin, run });
+      driver.schedule({ kind: 'word', name: operation, location: this.#name, probe, run });
     });
   }
 

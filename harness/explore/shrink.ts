@@ -1,0 +1,209 @@
+/**
+ * Makes a failing run simpler, keeping its kind. A changed choice shifts the meaning of every later
+ * index, so the edits are made to a plan that names tasks instead. Each candidate is a real run,
+ * and records choices of its own.
+ */
+import { kindsOf } from '../core/findings.ts';
+import { realNowMs } from '../core/real-time.ts';
+import type { Draw, DrawKind, Offer, OfferKind } from './offer.ts';
+import { Run, type Stage } from './run.ts';
+import type { Script } from './session.ts';
+import type { Chooser, Menu } from './strategies/strategy.ts';
+
+const RUN_LIMIT = 5000;
+/** A candidate for an endless run is given up this many steps after the original began to repeat. */
+const STEPS_PAST_THE_KNEE = 400;
+
+interface Move {
+  readonly task: number;
+  readonly actor: number;
+  readonly kind: OfferKind;
+  readonly draws: readonly Draw[];
+  readonly offset: number | undefined;
+}
+
+type Plan = readonly Move[];
+
+/** Takes the plan's first move that is on offer, and the usual one when there is none. */
+class Guided implements Chooser {
+  readonly #moves: Move[];
+  #draws: Draw[];
+  #taken = 0;
+  #offset = 0;
+
+  constructor([setup, ...moves]: Plan) {
+    this.#moves = moves;
+    this.#draws = [...setup!.draws];
+  }
+
+  pickStep({ offers, usual }: Menu): number {
+    this.#draws = [];
+    for (let at = 0; at < this.#moves.length; at++) {
+      const index = this.#take(at, offers);
+      if (index >= 0) return index;
+    }
+    this.#taken = Infinity;
+    return usual;
+  }
+
+  #take(at: number, offers: readonly Offer[]): number {
+    const move = this.#moves[at]!;
+    const index = offers.findIndex(
+      (offer) => offer.task.key === move.task && offer.kind === move.kind,
+    );
+    if (index < 0) return index;
+    this.#moves.splice(at, 1);
+    this.#taken = at;
+    this.#draws.push(...move.draws);
+    return index;
+  }
+
+  draw(kind: DrawKind, count: number, partners: readonly Offer[] = []): number {
+    if (kind === 'offset') return this.#offset;
+    if (kind === 'partner') {
+      const offset = this.#moves[this.#taken]?.offset;
+      this.#offset = offset ?? 0;
+      return offset === undefined ? 0 : this.#take(this.#taken, partners) + 1;
+    }
+    const at = this.#draws.findIndex((draw) => draw.kind === kind);
+    return at < 0 ? 0 : Math.min(this.#draws.splice(at, 1)[0]!.value, count - 1);
+  }
+}
+
+function planOf(run: Run): Plan {
+  return shown(run).map(({ task, kind, draws = [], offset }) => ({
+    task: task.key,
+    actor: task.root.key,
+    kind,
+    draws,
+    offset,
+  }));
+}
+
+function shown(run: Run): Offer[] {
+  const { steps } = run;
+  return run.choices.taken.filter((offer) => offer.step <= steps);
+}
+
+/** Compared from the left: faults, switches, steps, and then whatever else is out of the ordinary. */
+function costOf(run: Run): number[] {
+  const { taken, values } = run.choices;
+  const steps = shown(run).filter((offer) => offer.isVisible);
+  const draws = taken.flatMap((offer) => offer.draws ?? []);
+  return [
+    draws.filter((draw) => draw.kind === 'fault' && draw.value > 0).length,
+    steps.filter((offer, at) => at > 0 && offer.task.root !== steps[at - 1]!.task.root).length,
+    steps.length,
+    taken.reduce((sum, offer) => sum + (offer.offset === undefined ? 0 : offer.offset + 1), 0),
+    draws.reduce((sum, draw) => sum + draw.value, 0),
+    values.filter((value) => value > 0).length,
+  ];
+}
+
+function isCheaper(a: readonly number[], b: readonly number[]): boolean {
+  const at = a.findIndex((value, index) => value !== b[index]);
+  return at >= 0 && a[at]! < b[at]!;
+}
+
+/** Each pass yields simpler plans. The first move is the scenario's start, and stays. */
+const PASSES: readonly ((plan: Plan) => Iterable<Plan>)[] = [
+  function* cutTheEnd(plan) {
+    for (let kept = 1; kept < plan.length; kept = Math.ceil(kept * 1.25)) yield plan.slice(0, kept);
+    yield plan;
+  },
+  function* calmTheChoices(plan) {
+    for (const [at, move] of plan.entries()) {
+      for (const [index, { kind, value }] of move.draws.entries()) {
+        for (const lower of new Set([0, 1, value >> 1, value - 1])) {
+          if (lower < 0 || lower >= value) continue;
+          yield plan.with(at, { ...move, draws: move.draws.with(index, { kind, value: lower }) });
+        }
+      }
+      if (move.offset === undefined) continue;
+      yield plan.with(at, { ...move, offset: undefined });
+      for (let offset = 0; offset < move.offset; offset++) yield plan.with(at, { ...move, offset });
+    }
+  },
+  function* postponeActors(plan) {
+    const actors = [...new Set(plan.map((move) => move.actor))].slice(1);
+    for (
+      let size = Math.ceil(actors.length / 2);
+      size > 0;
+      size = size > 1 ? Math.ceil(size / 2) : 0
+    ) {
+      for (let from = 0; from < actors.length; from += size) {
+        const postponed = new Set(actors.slice(from, from + size));
+        yield plan.filter((move) => !postponed.has(move.actor));
+      }
+    }
+  },
+  function* joinStretches(plan) {
+    const stretches = stretchesOf(plan);
+    for (const [at, stretch] of stretches.entries()) {
+      const sameActor = (other: Move[]): boolean => other[0]!.actor === stretch[0]!.actor;
+      const next = stretches.findIndex((other, index) => index > at && sameActor(other));
+      if (at === 0 || next < 0) continue;
+      yield stretches
+        .toSpliced(next, 1)
+        .toSpliced(at + 1, 0, stretches[next]!)
+        .flat();
+      yield stretches.toSpliced(next, 0, stretch).toSpliced(at, 1).flat();
+    }
+  },
+  function* dropMoves(plan) {
+    const stretches = stretchesOf(plan);
+    for (let at = stretches.length - 1; at > 0; at--) yield stretches.toSpliced(at, 1).flat();
+    for (let at = plan.length - 1; at > 0; at--) yield plan.toSpliced(at, 1);
+  },
+  function* swapStretches(plan) {
+    const stretches = stretchesOf(plan);
+    for (let at = 2; at < stretches.length; at++) {
+      yield stretches.toSpliced(at - 1, 2, stretches[at]!, stretches[at - 1]!).flat();
+    }
+  },
+];
+
+/** The plan cut wherever the actor changes. A same-tick pair is never cut. */
+function stretchesOf(plan: Plan): Move[][] {
+  const stretches: Move[][] = [];
+  for (const [at, move] of plan.entries()) {
+    const goesOn = at > 1 && (move.actor === plan[at - 1]!.actor || move.offset !== undefined);
+    if (goesOn) stretches.at(-1)!.push(move);
+    else stretches.push([move]);
+  }
+  return stretches;
+}
+
+export function* shrink(stage: Stage, failing: Run, limitMs: number): Script<Run> {
+  const deadlineMs = realNowMs() + limitMs;
+  const kinds = kindsOf(failing.findings);
+  const failsAlike = ({ findings }: Run): boolean =>
+    findings[0]?.kind === failing.findings[0]!.kind &&
+    findings.every((it) => kinds.includes(it.kind));
+  const isEndless = failing.choices.taken.length >= failing.rules.maxSteps;
+  const maxSteps = Math.min(failing.rules.maxSteps, 2 * (failing.steps + STEPS_PAST_THE_KNEE));
+  const rules = isEndless ? { ...failing.rules, maxSteps } : failing.rules;
+
+  let best = { run: failing, plan: planOf(failing), cost: costOf(failing), guide: [] as Plan };
+  let runs = 0;
+  const canGoOn = (): boolean => runs < RUN_LIMIT && realNowMs() < deadlineMs;
+  for (let pass = 0, fruitless = 0; fruitless < PASSES.length && canGoOn();) {
+    const before = best;
+    for (const guide of PASSES[pass]!(best.plan)) {
+      const run = new Run(stage, rules, new Guided(guide), {});
+      runs++;
+      yield run;
+      const cost = failsAlike(run) ? costOf(run) : best.cost;
+      if (isCheaper(cost, best.cost)) best = { run, plan: planOf(run), cost, guide };
+      if (best !== before || !canGoOn()) break;
+    }
+    fruitless = best === before ? fruitless + 1 : 0;
+    if (best === before) pass = (pass + 1) % PASSES.length;
+  }
+  if (best.run.rules === failing.rules) return best.run;
+
+  // It was judged under a lower cap, which a run that is merely long would reach too.
+  const full = new Run(stage, failing.rules, new Guided(best.guide), {});
+  yield full;
+  return failsAlike(full) ? full : failing;
+}

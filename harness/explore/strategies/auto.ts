@@ -1,0 +1,103 @@
+/**
+ * A portfolio of samplers, with an exhaustive search beside it for as long as the space looks small
+ * enough to finish. The size is Knuth's estimate: the mean, over uniformly random runs, of the
+ * product of the number of options at each step.
+ */
+import type { DrawKind, Offer } from '../offer.ts';
+import type { Random } from '../random.ts';
+import { OFFSETS } from '../scheduler.ts';
+import { Exhaustive } from './exhaustive.ts';
+import { byRole, oneSlowKind, pct, type PickerFactory, pos, surw, uniform } from './pickers.ts';
+import { Sampler } from './sampler.ts';
+import type { Menu, Strategy } from './strategy.ts';
+
+const PORTFOLIO: readonly PickerFactory[] = [
+  uniform,
+  pct(1),
+  byRole,
+  surw,
+  pct(2),
+  oneSlowKind,
+  pos,
+  byRole,
+  pct(3),
+  surw,
+];
+/** Until then the samplers get half of the runs, since they find most bugs sooner. */
+const EARLY_RUNS = 500;
+
+/** The size of the space as one run sees it. */
+class Estimate {
+  product = 1;
+  /** Faults, pairs and long shots are few in a run, so their options add up instead. */
+  faults = 1;
+  pairs = 1;
+  longShots = 1;
+
+  get size(): number {
+    return this.product * this.faults * this.pairs * this.longShots;
+  }
+}
+
+export class Auto implements Strategy {
+  readonly #budget: number;
+  readonly #exhaustive = new Exhaustive();
+  readonly #sampler: Sampler;
+  #active: Strategy;
+  #runs = 0;
+  #samples = 0;
+  #estimate: Estimate | undefined;
+  #estimates = 0;
+  #meanSize = 0;
+
+  constructor(random: Random, budget: number) {
+    this.#budget = budget;
+    this.#sampler = new Sampler(random, () => {
+      // In order at first, so that each gets an early turn; then at random, so that none keeps in
+      // step with the sweep of faults.
+      const turn = this.#samples++;
+      const factory = PORTFOLIO[turn < PORTFOLIO.length ? turn : random.below(PORTFOLIO.length)]!;
+      if (factory === uniform) this.#estimate = new Estimate();
+      return factory;
+    });
+    this.#active = this.#exhaustive;
+  }
+
+  get strayedAt(): number | undefined {
+    return this.#exhaustive.strayedAt;
+  }
+
+  startRun(): boolean {
+    if (!this.#exhaustive.startRun()) return false;
+    const run = this.#runs++;
+    const samplesOneIn = run < Math.min(EARLY_RUNS, this.#budget / 8) ? 2 : 8;
+    const canFinish = this.#meanSize <= this.#budget;
+    this.#active = canFinish && run % samplesOneIn !== 1 ? this.#exhaustive : this.#sampler;
+    return this.#active.startRun();
+  }
+
+  pickStep(menu: Menu): number {
+    if (this.#estimate) {
+      this.#estimate.product *= menu.ordinary;
+      this.#estimate.longShots += menu.offers.length - menu.ordinary;
+    }
+    return this.#active.pickStep(menu);
+  }
+
+  draw(kind: DrawKind, count: number): number {
+    const estimate = this.#estimate;
+    if (estimate === undefined || kind === 'offset') return this.#active.draw(kind, count);
+    if (kind === 'fault') estimate.faults += count - 1;
+    else if (kind === 'partner') estimate.pairs += (count - 1) * OFFSETS;
+    else estimate.product *= count;
+    return this.#active.draw(kind, count);
+  }
+
+  endRun(taken: readonly Offer[]): void {
+    this.#active.endRun(taken);
+    if (this.#estimate === undefined) return;
+    const size = Math.min(this.#estimate.size, Number.MAX_SAFE_INTEGER);
+    this.#meanSize += (size - this.#meanSize) / ++this.#estimates;
+    this.#estimate = undefined;
+  }
+}

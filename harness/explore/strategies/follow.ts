@@ -1,0 +1,25 @@
+import type { DrawKind } from '../offer.ts';
+import type { Chooser, Menu } from './strategy.ts';
+
+/** Repeats recorded choices, and takes the usual ones where they end or no longer fit. */
+export class Follow implements Chooser {
+  readonly #choices: readonly number[];
+  #at = 0;
+
+  constructor(choices: readonly number[]) {
+    this.#choices = choices;
+  }
+
+  pickStep({ offers, usual }: Menu): number {
+    return offers.length === 1 ? 0 : (usual + this.#next(offers.length)) % offers.length;
+  }
+
+  draw(_kind: DrawKind, count: number): number {
+    return this.#next(count);
+  }
+
+  #next(count: number): number {
+    const choice = this.#choices[this.#at++] ?? 0;
+    return choice < count ? choice : 0;
+  }
+}
