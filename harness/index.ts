@@ -39,3 +39,8 @@ export type { Failure } from './explore/failure.ts';
 export type { Scenario } from './explore/run.ts';
 export { TokenError } from './explore/token.ts';
 export { type Clock, useClock } from './explore/virtual-time.ts';
+export * from './backends/chip/index.ts';
+export * from './backends/processes/index.ts';
+export * from './backends/session/index.ts';
+export * from './onboard/index.ts';
+export * from './sweep/index.ts';

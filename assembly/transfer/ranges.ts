@@ -29,7 +29,10 @@ export function sliceOf(ranges: Ranges, start: i32, count: i32): Ranges {
 /** Where `ranges` has exactly the range that `wanted` has at `index`, or -1. */
 export function findExact(ranges: Ranges, wanted: Ranges, index: i32): i32 {
   for (let at = 0; at < countOf(ranges); at++) {
-    if (addrAt(ranges, at) === addrAt(wanted, index) && lenAt(ranges, at) === lenAt(wanted, index)) {
+    if (
+      addrAt(ranges, at) === addrAt(wanted, index) &&
+      lenAt(ranges, at) === lenAt(wanted, index)
+    ) {
       return at;
     }
   }

@@ -191,7 +191,8 @@ export function getXferStatus(owner: i32, handle: i32): i32 {
   const agent = agentInLife(owner, request.life);
   if (!agent) return AGENT_DEAD;
   if (request.stuck) return BACKEND;
-  if (request.status === IN_PROGRESS && !agent.hasLink(request.peer, request.link)) return NOT_FOUND;
+  if (request.status === IN_PROGRESS && !agent.hasLink(request.peer, request.link))
+    return NOT_FOUND;
   look(agent, request);
   return request.status;
 }

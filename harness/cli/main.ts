@@ -1,4 +1,4 @@
 #!/usr/bin/env node
-import { runCommandLine } from './commands.ts';
+import { runCommandLine } from './command-line.ts';
 
 process.exitCode = await runCommandLine(process.argv.slice(2));

@@ -13,6 +13,10 @@ export interface Settings {
   readonly mode: Mode;
   /** Path of `libnixl_capi.so`. */
   readonly nixl: string | undefined;
+  /** The devices that tests may use, in ascending order. In fake mode this defines them. */
+  readonly devices: readonly number[] | undefined;
+  /** What drives the chips: `opencl`, `cuda`, or the path of a vendor's library. */
+  readonly driver: string | undefined;
   readonly seed: number | undefined;
   readonly replay: string | undefined;
   readonly shard: Shard | undefined;
@@ -24,6 +28,8 @@ export function readSettings(env: Environment = process.env): Settings {
   return {
     mode: read(env, 'STUNTRIG_MODE', parseMode) ?? 'fake',
     nixl: read(env, 'STUNTRIG_NIXL', (text) => text),
+    devices: read(env, 'STUNTRIG_DEVICES', parseDevices),
+    driver: read(env, 'STUNTRIG_DRIVER', parseDriver),
     seed: read(env, 'STUNTRIG_SEED', parseSeed),
     replay: read(env, 'STUNTRIG_REPLAY', (text) => text),
     shard: read(env, 'STUNTRIG_SHARD', parseShard),
@@ -48,6 +54,20 @@ const parseMode: Parser<Mode> = (text, refuse) => {
   const mode = text.toLowerCase();
   return mode === 'fake' || mode === 'hardware' ? mode : refuse('"fake" or "hardware"');
 };
+
+const parseDevices: Parser<number[]> = (text, refuse) => {
+  const devices = text.split(',').flatMap((part) => {
+    const match = /^\s*(\d{1,3})\s*(?:-\s*(\d{1,3})\s*)?$/.exec(part);
+    if (match === null) return refuse('device numbers and ranges, such as 0,2-4');
+    const [first, last] = [Number(match[1]), Number(match[2] ?? match[1])];
+    if (last < first) return refuse(`in ascending ranges: write ${last}-${first}`);
+    return Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
+  });
+  return [...new Set(devices)].toSorted((a, b) => a - b);
+};
+
+const parseDriver: Parser<string> = (text) =>
+  /^(opencl|cuda)$/i.test(text) ? text.toLowerCase() : text;
 
 const parseSeed: Parser<number> = (text, refuse) =>
   Number.isSafeInteger(Number(text)) ? Number(text) : refuse('an integer');

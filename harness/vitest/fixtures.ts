@@ -1,4 +1,7 @@
 import { test as base, type TestAPI } from 'vitest';
+import { chipBackend, type ChipStandIn } from '../backends/chip/index.ts';
+import { processesBackend, type ProcessesStandIn } from '../backends/processes/index.ts';
+import { sessionBackend, type SessionStandIn } from '../backends/session/index.ts';
 import { transferBackend, type TransferStandIn } from '../backends/transfer/index.ts';
 import type { Rig } from '../core/rig.ts';
 import { createRig } from '../create-rig.ts';
@@ -8,6 +11,12 @@ export interface Fixtures {
   rig: Rig;
   /** NIXL's transfer agent, in this test's rig. */
   transfer: TransferStandIn;
+  /** Chip workers, in this test's rig. */
+  chips: ChipStandIn;
+  /** A process table, in this test's rig. */
+  processes: ProcessesStandIn;
+  /** Session runtimes, in this test's rig. */
+  sessions: SessionStandIn;
 }
 
 /** Vitest's `test` with the kit's fixtures. Extend it further with `test.extend`. */
@@ -21,4 +30,7 @@ export const test: TestAPI<Fixtures> = base.extend<Fixtures>({
     await (skipped ? rig.close().catch(() => {}) : rig.close());
   },
   transfer: async ({ rig }, use) => use(await rig.use(transferBackend)),
+  chips: async ({ rig }, use) => use(await rig.use(chipBackend)),
+  processes: async ({ rig }, use) => use(await rig.use(processesBackend)),
+  sessions: async ({ rig }, use) => use(await rig.use(sessionBackend)),
 });

@@ -1,7 +1,7 @@
-#include "transfer/binding.h"
-
+// The class that implements `Driver` of harness/backends/transfer/driver.ts on real NIXL.
 #include <limits>
 
+#include "common/addon.h"
 #include "common/arguments.h"
 #include "transfer/fabric.h"
 
@@ -173,8 +173,6 @@ class Driver : public Napi::ObjectWrap<Driver> {
   Fabric fabric_;
 };
 
-}  // namespace
-
 Napi::Function defineDriver(Napi::Env env) {
   return Driver::DefineClass(env, "TransferDriver",
                              {
@@ -209,4 +207,7 @@ Napi::Function defineDriver(Napi::Env env) {
                              });
 }
 
+const AddonExport kExport("TransferDriver", defineDriver);
+
+}  // namespace
 }  // namespace stuntrig::transfer

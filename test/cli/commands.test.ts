@@ -4,7 +4,13 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, test as base } from 'vitest';
-import { ADDON_FILE, ADDON_FOLDER, ADDON_STAMP, hashNativeSources, locateAddon } from '../../harness/backends/common/addon.ts';
+import {
+  ADDON_FILE,
+  ADDON_FOLDER,
+  ADDON_STAMP,
+  hashNativeSources,
+  locateAddon,
+} from '../../harness/backends/common/addon.ts';
 import { locateNixl, NIXL_WHEEL } from '../../harness/backends/transfer/library.ts';
 import { PACKAGE_DIR } from '../../harness/core/paths.ts';
 import { readSettings } from '../../harness/core/settings.ts';
@@ -72,10 +78,15 @@ test.for([
 
 test('build without CMake says how to get it, and keeps the addon that is there', ({ project }) => {
   project.addAddon();
-  expect(project.run(['build'])).toMatchObject({ status: 0, stdout: expect.stringMatching(/up to date/) });
+  expect(project.run(['build'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/up to date/),
+  });
   expect(project.run(['build', '--force'])).toMatchObject({
     status: 1,
-    stderr: expect.stringMatching(/^stuntrig build: CMake is not on the PATH.*apt-get install.*\n$/),
+    stderr: expect.stringMatching(
+      /^stuntrig build: CMake is not on the PATH.*apt-get install.*\n$/,
+    ),
   });
   expect(locateAddon([project.dir])).toContain(project.installDir);
 });
@@ -88,7 +99,9 @@ test('setup without pip says how to get it', ({ project }) => {
   });
 });
 
-test('setup asks pip for the pinned wheel alone, and a failed download leaves nothing', ({ project }) => {
+test('setup asks pip for the pinned wheel alone, and a failed download leaves nothing', ({
+  project,
+}) => {
   project.addAddon();
   project.script(
     'pip',
@@ -115,11 +128,18 @@ test('setup with STUNTRIG_NIXL installs nothing, and checks that library', ({ pr
   });
 });
 
-test("build compiles into the project's root, with no npm settings", { timeout: 600_000 }, ({ project, skip }) => {
-  // An addon in the checkout shows that native work is wanted here. Else `npm test` compiles nothing.
-  needs(skip, 'compiler', 'addon');
-  const { status, stderr } = project.run(['build'], { PATH: process.env['PATH'], HOME: project.dir });
-  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
-  expect(locateAddon([project.dir])).toBe(join(project.installDir, ADDON_FOLDER, ADDON_FILE));
-  expect(fs.readdirSync(project.dir).toSorted()).toEqual(['.stuntrig', 'bin', 'package.json']);
-});
+test(
+  "build compiles into the project's root, with no npm settings",
+  { timeout: 600_000 },
+  ({ project, skip }) => {
+    // An addon in the checkout shows that native work is wanted here. Else `npm test` compiles nothing.
+    needs(skip, 'compiler', 'addon');
+    const { status, stderr } = project.run(['build'], {
+      PATH: process.env['PATH'],
+      HOME: project.dir,
+    });
+    expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+    expect(locateAddon([project.dir])).toBe(join(project.installDir, ADDON_FOLDER, ADDON_FILE));
+    expect(fs.readdirSync(project.dir).toSorted()).toEqual(['.stuntrig', 'bin', 'package.json']);
+  },
+);

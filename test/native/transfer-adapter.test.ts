@@ -115,7 +115,9 @@ test('a resizable buffer that has shrunk is never touched', ({ driver }) => {
   expect(driver.postXferReq(ends.a, req)).toBe(Status.detached);
 });
 
-test('a driver that is collected unclosed, with or without a flight, does no harm', async ({ driver }) => {
+test('a driver that is collected unclosed, with or without a flight, does no harm', async ({
+  driver,
+}) => {
   const abandon = (inFlight: boolean) => {
     const other = open();
     const ends = connect(other);
@@ -168,6 +170,8 @@ test("a trap in WebAssembly is still an exception once UCX's code is loaded", ({
 test('a file that is not NIXL is named, with the remedy', ({ skip }) => {
   needs(skip, 'addon');
   const notElf = fileURLToPath(import.meta.url);
-  expect(() => openRealDriver(notElf)).toThrow(/does not load: .*adapter\.test.*\n.*stuntrig setup/);
+  expect(() => openRealDriver(notElf)).toThrow(
+    /does not load: .*adapter\.test.*\n.*stuntrig setup/,
+  );
   expect(() => openRealDriver(locateAddon())).toThrow(/does not export nixl_capi_/);
 });

@@ -1,7 +1,15 @@
 /** Seeded random calls, valid and not, must have the same outcomes on the fake and on real NIXL. */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { createRig, Misuse, transferBackend, TransferError, type TransferStandIn, type XferDlist, type XferReq } from 'stuntrig';
+import {
+  createRig,
+  Misuse,
+  transferBackend,
+  TransferError,
+  type TransferStandIn,
+  type XferDlist,
+  type XferReq,
+} from 'stuntrig';
 import { type Mode, readSettings } from '../../harness/core/settings.ts';
 import { openParty, type Party, part, pattern } from '../backends/transfer/pair.ts';
 import { needs } from '../support/prerequisites.ts';
@@ -21,10 +29,16 @@ class Run {
   constructor(transfer: TransferStandIn) {
     const { api } = (this.#transfer = transfer);
     this.#parties = NAMES.map((name, index) =>
-      openParty(api, name, pattern(BLOCKS * BLOCK_BYTES).map((byte) => byte + 100 * index)),
+      openParty(
+        api,
+        name,
+        pattern(BLOCKS * BLOCK_BYTES).map((byte) => byte + 100 * index),
+      ),
     );
     this.#metadata = this.#parties.map(({ agent }) => api.getLocalMD(agent));
-    this.#parties.forEach(({ agent }, index) => api.loadRemoteMD(agent, this.#metadata[1 - index]!));
+    this.#parties.forEach(({ agent }, index) =>
+      api.loadRemoteMD(agent, this.#metadata[1 - index]!),
+    );
   }
 
   get memory(): number[][] {
@@ -38,21 +52,46 @@ class Run {
     const other = who > 13 ? me : 1 - me;
     const [party, peer, peerName] = [this.#parties[me]!, this.#parties[other]!, NAMES[other]!];
     const { agent } = party;
-    const block = ({ desc }: Party, index: number) => part(desc, (index % BLOCKS) * BLOCK_BYTES, BLOCK_BYTES);
+    const block = ({ desc }: Party, index: number) =>
+      part(desc, (index % BLOCKS) * BLOCK_BYTES, BLOCK_BYTES);
     const [owner, req] = this.#reqs.at(-1 - (x % 2)) ?? this.#reqs[0] ?? [party, 0 as XferReq];
     const op = y % 2 === 0 ? 'write' : 'read';
     const options = { notif: x % 4 === 0 ? undefined : `n${y}` };
     const create = () =>
-      this.#reqs.push([party, api.createXferReq(agent, op, [block(party, x)], [block(peer, x + 1)], peerName, options)]);
+      this.#reqs.push([
+        party,
+        api.createXferReq(agent, op, [block(party, x)], [block(peer, x + 1)], peerName, options),
+      ]);
     const post = () => api.postXferReq(owner.agent, req);
     const status = () => api.getXferStatus(owner.agent, req);
-    const reload = () => api.loadRemoteMD(agent, (this.#metadata[other] = api.getLocalMD(peer.agent)));
+    const reload = () =>
+      api.loadRemoteMD(agent, (this.#metadata[other] = api.getLocalMD(peer.agent)));
     const dlist = (back: number) => this.#dlists.at(-back) ?? (0 as XferDlist);
     const actions = [
-      create, create, create, post, post, post, post, post, status, status, status, reload, reload,
+      create,
+      create,
+      create,
+      post,
+      post,
+      post,
+      post,
+      post,
+      status,
+      status,
+      status,
+      reload,
+      reload,
       () => api.releaseXferReq(owner.agent, req),
-      () => this.#dlists.push(api.prepXferDlist(agent, '', [block(party, 0)]), api.prepXferDlist(agent, peerName, [block(peer, 1)])),
-      () => this.#reqs.push([party, api.makeXferReq(agent, op, dlist(2), [x > 13 ? 1 : 0], dlist(1), [0], options)]),
+      () =>
+        this.#dlists.push(
+          api.prepXferDlist(agent, '', [block(party, 0)]),
+          api.prepXferDlist(agent, peerName, [block(peer, 1)]),
+        ),
+      () =>
+        this.#reqs.push([
+          party,
+          api.makeXferReq(agent, op, dlist(2), [x > 13 ? 1 : 0], dlist(1), [0], options),
+        ]),
       () => api.releasedDlistH(agent, dlist(1 + (x % 2))),
       () => api.registerMem(agent, [party.bytes]).length,
       () => api.deregisterMem(agent, x > 11 ? [party.desc, block(party, 0)] : [party.desc]),
@@ -94,8 +133,11 @@ test('the fake and real NIXL agree on random calls', async ({ skip }) => {
   needs(skip, 'addon', 'nixl');
   const small = fc.noBias(fc.nat(15));
   const step = fc.tuple(fc.noBias(fc.nat(9999)), small, small, small);
-  const property = fc.asyncProperty(fc.array(step, { maxLength: 80, size: 'max' }), async (steps) => {
-    expect(await outcomes('fake', steps)).toEqual(await outcomes('hardware', steps));
-  });
+  const property = fc.asyncProperty(
+    fc.array(step, { maxLength: 80, size: 'max' }),
+    async (steps) => {
+      expect(await outcomes('fake', steps)).toEqual(await outcomes('hardware', steps));
+    },
+  );
   await fc.assert(property, { seed: readSettings().seed ?? 1, numRuns: 40 });
 });

@@ -30,7 +30,8 @@ const PREREQUISITES = {
   },
 };
 
-export type Prerequisite = keyof typeof PREREQUISITES;
+/** One of those, or a check of the same sort. */
+export type Prerequisite = keyof typeof PREREQUISITES | (() => unknown);
 
 /**
  * Skips the test unless all are there. It fails instead in hardware mode, which never falls back,
@@ -40,7 +41,7 @@ export function needs(skip: (note: string) => void, ...prerequisites: Prerequisi
   const required =
     process.env['STUNTRIG_TEST_REQUIRE_NATIVE'] === '1' || readSettings().mode === 'hardware';
   try {
-    for (const prerequisite of prerequisites) PREREQUISITES[prerequisite]();
+    for (const each of prerequisites) (typeof each === 'string' ? PREREQUISITES[each] : each)();
   } catch (error) {
     if (required) throw error;
     skip(messageOf(error));

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { PACKAGE_DIR } from '../../core/paths.ts';
 import { findInstalled, INSTALL_FOLDER } from './installed.ts';
@@ -39,6 +39,11 @@ export function locateAddon(starts?: readonly string[]): string {
     throw new UsageError(`The native addon in ${folder} was built from other sources. ${REMEDY}`);
   }
   return join(folder, ADDON_FILE);
+}
+
+/** The path of an executable or a library that is built beside the addon. */
+export function locateBuilt(name: string): string {
+  return join(dirname(locateAddon()), name);
 }
 
 let addon: Readonly<Record<string, unknown>> | undefined;

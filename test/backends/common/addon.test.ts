@@ -2,7 +2,13 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { ADDON_FILE, ADDON_FOLDER, ADDON_STAMP, hashNativeSources, locateAddon } from '../../../harness/backends/common/addon.ts';
+import {
+  ADDON_FILE,
+  ADDON_FOLDER,
+  ADDON_STAMP,
+  hashNativeSources,
+  locateAddon,
+} from '../../../harness/backends/common/addon.ts';
 
 test('an addon is found only if it was built from these sources', () => {
   const project = mkdtempSync(join(tmpdir(), 'stuntrig-'));

@@ -38,9 +38,12 @@ test('words follow the memory as it grows, and a large instance is not kept', ()
   expect(pool.take()).not.toBe(instance);
 });
 
-test.for([200_000_000, 2 ** 29, 2 ** 29 + 1])('%i words are refused, not wrapped around', (count) => {
-  expect(() => newPool().take().reserve(count)).toThrow(/transfer fake has run out of memory/);
-});
+test.for([200_000_000, 2 ** 29, 2 ** 29 + 1])(
+  '%i words are refused, not wrapped around',
+  (count) => {
+    expect(() => newPool().take().reserve(count)).toThrow(/transfer fake has run out of memory/);
+  },
+);
 
 test('a module that is not built is named, with the remedy', () => {
   expect(() => new WasmPool('absent').take()).toThrow(/absent fake is not built.*npm run build/);
@@ -51,7 +54,15 @@ test('a limit on address space is named as the cause', ({ skip }) => {
   // The built copy, since a TypeScript loader would itself need WebAssembly.
   const built = join(WASM_DIR, '..', 'backends', 'common', 'wasm.js');
   const script = `import(process.argv[1]).then((it) => new it.WasmPool('transfer').take())`;
-  const command = ['-c', 'ulimit -v 8000000 && exec "$@"', 'sh', process.execPath, '-e', script, built];
+  const command = [
+    '-c',
+    'ulimit -v 8000000 && exec "$@"',
+    'sh',
+    process.execPath,
+    '-e',
+    script,
+    built,
+  ];
   const { status, stderr } = spawnSync('sh', command, { encoding: 'utf8' });
   // Later versions of Node do without the reservation when they cannot have it.
   skip(status === 0, 'this Node works under the limit');

@@ -37,7 +37,13 @@ function withChildren(driver: Driver) {
 
 const REQUEST_CALLS = ['postXferReq', 'getXferStatus', 'releaseXferReq'] as const;
 const REQUEST_CONTROLS = ['hold', 'land', 'loseNotif', 'stickStatus'] as const;
-const AGENT_CALLS = ['destroyAgent', 'killAgent', 'restartAgent', 'getLocalMD', 'getNotifs'] as const;
+const AGENT_CALLS = [
+  'destroyAgent',
+  'killAgent',
+  'restartAgent',
+  'getLocalMD',
+  'getNotifs',
+] as const;
 
 export function describeDriver(test: TestAPI<{ driver: Driver }>): void {
   test('a forged handle finds nothing', ({ driver }) => {
@@ -59,7 +65,10 @@ export function describeDriver(test: TestAPI<{ driver: Driver }>): void {
   test('nor does one of another kind, or of another agent', ({ driver }) => {
     const { a, b, own, req } = withChildren(driver);
     for (const op of REQUEST_CALLS) {
-      expect([driver[op](a, own), driver[op](b, req)]).toEqual([Status.badHandle, Status.badHandle]);
+      expect([driver[op](a, own), driver[op](b, req)]).toEqual([
+        Status.badHandle,
+        Status.badHandle,
+      ]);
     }
     expect(driver.releasedDlistH(a, req)).toBe(Status.badHandle);
     expect(driver.releasedDlistH(b, own)).toBe(Status.badHandle);

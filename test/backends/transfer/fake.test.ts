@@ -21,7 +21,15 @@ test('a pooled instance starts afresh, whatever the last rig left in it', () => 
     const { a, b, local, remote } = connect(driver);
     const req = driver.createXferReq(a, 'write', [local], [remote], 'b', undefined);
     driver.postXferReq(a, req);
-    const seen = [a, b, req, local, driver.getLocalMD(b), driver.inFlight(false), driver.notifSenders()];
+    const seen = [
+      a,
+      b,
+      req,
+      local,
+      driver.getLocalMD(b),
+      driver.inFlight(false),
+      driver.notifSenders(),
+    ];
     driver.holdAll();
     driver.genNotif(a, 'b', Uint8Array.of(1));
     driver.close();
@@ -44,11 +52,20 @@ test("rigs that are open at once share nothing, and a closed one's controls are 
   expect(() => held.holdTransfers()).toThrow(/after its rig had closed/);
 });
 
-test('a request of 200,000 descriptors outgrows the first memory, and lands whole', ({ driver }) => {
+test('a request of 200,000 descriptors outgrows the first memory, and lands whole', ({
+  driver,
+}) => {
   const count = 200_000;
   const { a, local, remote, source, target } = connect(driver, count);
   const bytes = (desc: typeof local) => Array.from({ length: count }, (_, at) => part(desc, at, 1));
-  const req = driver.createXferReq(a, 'write', bytes(local), bytes(remote).toReversed(), 'b', undefined);
+  const req = driver.createXferReq(
+    a,
+    'write',
+    bytes(local),
+    bytes(remote).toReversed(),
+    'b',
+    undefined,
+  );
   driver.postXferReq(a, req);
   driver.land(req);
   expect(Buffer.compare(target, source.toReversed())).toBe(0);

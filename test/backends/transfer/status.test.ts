@@ -4,7 +4,9 @@ import { TransferError } from 'stuntrig';
 import { Status } from '../../../harness/backends/transfer/status.ts';
 
 const normal = (name: string): string => name.replaceAll('_', '').toLowerCase();
-const CODES = Object.fromEntries(Object.entries(Status).map(([name, code]) => [normal(name), code]));
+const CODES = Object.fromEntries(
+  Object.entries(Status).map(([name, code]) => [normal(name), code]),
+);
 
 function codesIn(path: string, definition: RegExp): Record<string, number> {
   const source = readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8');

@@ -85,7 +85,9 @@ test('a failed call lists what can have caused it', ({ transfer }) => {
 test('a control says what it needs', ({ transfer }) => {
   const pair = new Pair(transfer.api);
   const req = pair.request();
-  expect(() => transfer.landTransfer(req)).toThrow(/needs a request in flight, and was given req#1/);
+  expect(() => transfer.landTransfer(req)).toThrow(
+    /needs a request in flight, and was given req#1/,
+  );
   expect(() => transfer.failTransfer(req, { afterBytes: -1 })).toThrow(/afterBytes must be/);
   expect(() => transfer.killAgent(req as never)).toThrow(/killAgent needs a live agent/);
   pair.release(req);

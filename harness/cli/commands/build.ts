@@ -10,9 +10,10 @@ import {
   hashNativeSources,
   locateAddon,
   NATIVE_SOURCE_DIR,
-} from '../backends/common/addon.ts';
-import { UsageError } from '../core/errors.ts';
-import { openInstallDir, runVisibly, works } from './project.ts';
+} from '../../backends/common/addon.ts';
+import { UsageError } from '../../core/errors.ts';
+import type { Command } from '../command.ts';
+import { openInstallDir, runVisibly, works } from '../project.ts';
 
 function isCurrent(installDir: string): boolean {
   try {
@@ -48,3 +49,9 @@ export function build(force: boolean): void {
   writeFileSync(join(out, ADDON_STAMP), sources);
   console.log(`Built ${join(out, ADDON_FILE)}`);
 }
+
+export const command: Command = {
+  summary: 'Compile the native addon that hardware mode needs',
+  flags: { force: { help: 'compile even if the addon is up to date' } },
+  run: (args) => build(args.has('force')),
+};

@@ -1,12 +1,13 @@
 /** `stuntrig setup` */
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { NIXL_WHEEL } from '../backends/transfer/library.ts';
-import { openRealDriver } from '../backends/transfer/real.ts';
-import { UsageError } from '../core/errors.ts';
-import { readSettings } from '../core/settings.ts';
+import { NIXL_WHEEL } from '../../backends/transfer/library.ts';
+import { openRealDriver } from '../../backends/transfer/real.ts';
+import { UsageError } from '../../core/errors.ts';
+import { readSettings } from '../../core/settings.ts';
 import { build } from './build.ts';
-import { openInstallDir, runVisibly, works } from './project.ts';
+import type { Command } from '../command.ts';
+import { openInstallDir, runVisibly, works } from '../project.ts';
 
 const PIP_COMMANDS = [['python3', '-m', 'pip'], ['pip3'], ['pip']] as const;
 
@@ -61,9 +62,15 @@ function checkNixl(path: string | undefined): void {
   console.log(`Hardware mode is ready, on ${library}`);
 }
 
-export function setup(force: boolean): void {
+function setup(force: boolean): void {
   const { nixl } = readSettings();
   build(force);
   if (nixl === undefined) installNixl(force);
   checkNixl(nixl);
 }
+
+export const command: Command = {
+  summary: "Build the addon, install NVIDIA's NIXL from PyPI, and check that both load",
+  flags: { force: { help: 'build and install again' } },
+  run: (args) => setup(args.has('force')),
+};
