@@ -3,7 +3,7 @@
 // A posted transfer flies until the host lands or fails it, in any order, and its bytes move only
 // then. Its owner learns of that, and sends its notification, when it next looks at the request.
 // Releasing a request or invalidating its peer stops no transfer. An agent can die, and come back
-// under its old name. docs/wasm-abi.md lists the exports.
+// under its old name. docs/abi/transfer.md lists the exports.
 export { staticBytes } from '../common/heap';
 export { reserveWords, wordsAddress } from '../common/words';
 export {

@@ -17,7 +17,7 @@ type ExportName =
   | 'holdAll' | 'hold' | 'resume' | 'fail' | 'loseNotif' | 'stickStatus'
   | 'killAgent' | 'restartAgent';
 
-/** docs/wasm-abi.md gives each one's parameters. */
+/** docs/abi/transfer.md gives each one's parameters. */
 type Exports = CommonExports & Record<ExportName, (...args: number[]) => number>;
 type Descs = readonly XferDesc[];
 

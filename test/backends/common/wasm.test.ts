@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { type CommonExports, WASM_DIR, WasmPool } from '../../../harness/backends/common/wasm.ts';
+import { PACKAGE_DIR } from '../../../harness/core/paths.ts';
 
 const MODULES = readdirSync(WASM_DIR).filter((name) => name.endsWith('.wasm'));
 const WORDS_PER_MIB = 2 ** 17;
@@ -12,7 +13,9 @@ test.for(MODULES)('%s imports only abort, and the manual lists its exports', (na
   const { Module } = (globalThis as any).WebAssembly;
   const module = new Module(readFileSync(join(WASM_DIR, name)));
   expect(Module.imports(module)).toEqual([{ module: 'env', name: 'abort', kind: 'function' }]);
-  const manual = readFileSync(new URL('../../../docs/wasm-abi.md', import.meta.url), 'utf8');
+  const manual = ['wasm-abi.md', join('abi', name.replace('.wasm', '.md'))]
+    .map((page) => readFileSync(join(PACKAGE_DIR, 'docs', page), 'utf8'))
+    .join('\n');
   for (const { name: exported } of Module.exports(module)) {
     expect(manual).toMatch(new RegExp(`\`${exported}[(\`]`));
   }
