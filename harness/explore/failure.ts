@@ -33,6 +33,8 @@ export interface Outcome {
 
 export interface SearchContext {
   readonly hint?: ReplayHint | undefined;
+  /** The test runner's, beside any that the options give. */
+  readonly signal?: AbortSignal | undefined;
   /** Search on past failures that lack this kind, and fall back on the first of them. */
   readonly wanted?: FailureKind | undefined;
 }

@@ -56,7 +56,8 @@ export async function search(
     throw new FakeOnly(`This test cannot run in hardware mode: ${SEARCH_IS_FAKE_ONLY}`);
   }
   const token = settings.replay === undefined ? undefined : decodeToken(settings.replay);
-  return perform(scenario, settings, options.signal, (stage) =>
+  const signals = [options.signal, context.signal].filter((it) => it !== undefined);
+  return perform(scenario, settings, signals, (stage) =>
     token ? replayScript(stage, token, context) : new Search(stage, resolved, context).script(),
   );
 }

@@ -16,12 +16,12 @@ const EPOCH_MS = Date.UTC(2030, 0, 1);
 export async function perform<Result>(
   scenario: Scenario,
   settings: Settings,
-  signal: AbortSignal | undefined,
+  signals: readonly AbortSignal[],
   write: (stage: Stage) => Script<Result>,
 ): Promise<Result> {
   if (ambient.current?.run) throw new UsageError('A search cannot be started from inside another.');
   const clock = new VirtualClock(EPOCH_MS);
-  const session = new Session(write({ scenario, settings, clock }), clock, signal);
+  const session = new Session(write({ scenario, settings, clock }), clock, signals);
   const uninstall = installShims();
   try {
     await pump(session);
@@ -37,19 +37,19 @@ class Session<Result> implements Pumped {
   run: Run | undefined;
   result: Result | undefined;
   readonly #script: Script<Result>;
-  readonly #signal: AbortSignal | undefined;
+  readonly #signals: readonly AbortSignal[];
 
-  constructor(script: Script<Result>, clock: VirtualClock, signal: AbortSignal | undefined) {
+  constructor(script: Script<Result>, clock: VirtualClock, signals: readonly AbortSignal[]) {
     this.ambient = { clock, run: undefined };
     this.#script = script;
-    this.#signal = signal;
+    this.#signals = signals;
   }
 
   advance(): boolean | Pause {
+    for (const signal of this.#signals) signal.throwIfAborted();
     const more = this.run?.advance() ?? false;
     if (more) return more;
     if (this.run?.usageError) throw this.run.usageError;
-    this.#signal?.throwIfAborted();
     checkShimsIntact();
     const next = this.#script.next();
     if (next.done) {

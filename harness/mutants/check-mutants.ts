@@ -2,22 +2,26 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { isDeepStrictEqual } from 'node:util';
 import { messageOf, RigFailure, UsageError } from '../core/errors.ts';
 import type { FailureKind } from '../core/findings.ts';
 import type { Rig } from '../core/rig.ts';
 import { checkFields, checkFunction, checkInteger } from '../core/usage.ts';
 import type { RigOptions } from '../create-rig.ts';
+import type { ExploreOptions } from '../explore/options.ts';
 import { count, printable, shortPath, table } from '../report/text.ts';
 import { checkSyntax, Copy, removeOrphans } from './copy.ts';
 import { applyEdits, type Edit } from './edits.ts';
-import { runPlain, type Verdict } from './trial.ts';
+import { runExplored, runPlain, type Verdict } from './trial.ts';
 
 interface Trial<Subject> {
   /** It gets what `load` returned, or for a script its path, and a fresh rig. */
   readonly scenario?: (subject: Subject, rig: Rig) => unknown;
+  /** Searches the scenario's schedules, with these options, instead of running it once. */
+  readonly explore?: ExploreOptions | boolean;
 }
 
-/** One edit, or several that belong together. It may bring a scenario of its own. */
+/** One edit, or several that belong together. It may bring its own `scenario` and `explore`. */
 export type Mutant<Subject> = Trial<Subject> & {
   readonly name: string;
   /** The scenario must fail with this kind, among any others. */
@@ -40,8 +44,8 @@ export interface MutantResult {
   readonly report: string;
 }
 
-const FIELDS = ['file', 'load', 'scenario', 'mutants', 'timeoutMs', 'mode', 'skip'];
-const MUTANT_FIELDS = ['name', 'kind', 'find', 'replace', 'edits', 'scenario'];
+const FIELDS = ['file', 'load', 'scenario', 'explore', 'mutants', 'timeoutMs', 'mode', 'skip'];
+const MUTANT_FIELDS = ['name', 'kind', 'find', 'replace', 'edits', 'scenario', 'explore'];
 const DEFAULT_TIMEOUT_MS = 2000;
 
 /** Prints the table. Throws a `RigFailure` if the original fails or a mutant is not caught. */
@@ -58,7 +62,7 @@ export async function checkMutants<Subject = string>(
 
   const original = await load(options, file, 'The original');
   for (const mutant of distinctTrials(options)) {
-    const { kinds, report } = await runTrial(options, mutant, original);
+    const { kinds, report } = await runTrial(options, mutant, original, undefined);
     if (kinds.length === 0) continue;
     throw new RigFailure(
       kinds,
@@ -73,7 +77,7 @@ export async function checkMutants<Subject = string>(
       const subject = await load(options, copy.path, `Mutant "${mutant.name}"`);
       // A module is in memory by now, so not even a killed process leaves its copy behind.
       if (Object.prototype.toString.call(subject) === '[object Module]') copy.remove();
-      const { kinds, report } = await runTrial(options, mutant, subject);
+      const { kinds, report } = await runTrial(options, mutant, subject, mutant.kind);
       const renamed = report.replaceAll(path.basename(copy.path), path.basename(file));
       results.push({ name: mutant.name, kinds, report: renamed });
     } finally {
@@ -98,19 +102,23 @@ async function load<Subject>(
 }
 
 function distinctTrials<Subject>({ mutants }: MutantsOptions<Subject>): Mutant<Subject>[] {
-  return mutants.filter(
-    (it, at) => mutants.findIndex((other) => other.scenario === it.scenario) === at,
-  );
+  const same = (a: Mutant<Subject>, b: Mutant<Subject>): boolean =>
+    a.scenario === b.scenario && isDeepStrictEqual(a.explore, b.explore);
+  return mutants.filter((it, at) => mutants.findIndex((other) => same(it, other)) === at);
 }
 
 function runTrial<Subject>(
   options: MutantsOptions<Subject>,
   mutant: Mutant<Subject>,
   subject: Subject,
+  wanted: FailureKind | undefined,
 ): Promise<Verdict> {
   const { mode, skip, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const scenario = (rig: Rig): unknown => (mutant.scenario ?? options.scenario)!(subject, rig);
-  return runPlain(scenario, { mode, skip }, timeoutMs);
+  const explore = mutant.explore ?? options.explore ?? false;
+  return explore === false
+    ? runPlain(scenario, { mode, skip }, timeoutMs)
+    : runExplored(scenario, { mode, skip }, explore === true ? {} : explore, wanted);
 }
 
 function judge<Subject>(

@@ -1,10 +1,13 @@
-/** Runs one plain scenario to a verdict, however it ends. */
+/** Runs one scenario to a verdict, however it ends. */
 import { RigFailure, UsageError } from '../core/errors.ts';
 import type { FailureKind } from '../core/findings.ts';
 import { nextTurn, settlesWithin } from '../core/real-time.ts';
 import type { Rig } from '../core/rig.ts';
+import { readSettings } from '../core/settings.ts';
 import { catchStrayErrors, kindOfStray } from '../core/stray-errors.ts';
 import { PlainRig, type RigOptions } from '../create-rig.ts';
+import { search, SEARCH_IS_FAKE_ONLY } from '../explore/index.ts';
+import type { ExploreOptions } from '../explore/options.ts';
 
 /** With no kinds, the scenario passed. */
 export interface Verdict {
@@ -43,4 +46,19 @@ export async function runPlain(
   }
   if (fatal) throw fatal.error;
   return { kinds: [], report: '' };
+}
+
+/** The search goes on past failures that lack the `wanted` kind. */
+export async function runExplored(
+  scenario: (rig: Rig) => unknown,
+  options: RigOptions,
+  exploreOptions: ExploreOptions,
+  wanted: FailureKind | undefined,
+): Promise<Verdict> {
+  // A mutant would survive most shards, and a token is for one version of the code.
+  const settings = { ...readSettings(), replay: undefined, shard: undefined };
+  const mode = options.mode ?? settings.mode;
+  if (mode === 'hardware') options.skip?.(SEARCH_IS_FAKE_ONLY);
+  const { verdict } = await search(scenario, exploreOptions, { ...settings, mode }, { wanted });
+  return verdict?.failure ?? { kinds: [], report: '' };
 }

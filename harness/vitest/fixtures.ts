@@ -5,10 +5,16 @@ import { sessionBackend, type SessionStandIn } from '../backends/session/index.t
 import { transferBackend, type TransferStandIn } from '../backends/transfer/index.ts';
 import type { Rig } from '../core/rig.ts';
 import { createRig } from '../create-rig.ts';
+import { type Clock, useClock } from '../explore/virtual-time.ts';
+import { type Explore, exploreIn } from './explore.ts';
 
 export interface Fixtures {
   /** This test's rig. It closes after the test, and a failed check then fails the test. */
   rig: Rig;
+  /** Searches a scenario's schedules and faults. Each run has a rig of its own. */
+  explore: Explore;
+  /** Puts this test on virtual time. */
+  clock: Clock;
   /** NIXL's transfer agent, in this test's rig. */
   transfer: TransferStandIn;
   /** Chip workers, in this test's rig. */
@@ -29,6 +35,9 @@ export const test: TestAPI<Fixtures> = base.extend<Fixtures>({
     const skipped = task.result?.state === 'skip';
     await (skipped ? rig.close().catch(() => {}) : rig.close());
   },
+  explore: ({ task, skip, signal, onTestFinished }, use) =>
+    use(exploreIn({ task, skip, signal, onTestFinished })),
+  clock: ({ rig }, use) => use(useClock(rig)),
   transfer: async ({ rig }, use) => use(await rig.use(transferBackend)),
   chips: async ({ rig }, use) => use(await rig.use(chipBackend)),
   processes: async ({ rig }, use) => use(await rig.use(processesBackend)),
