@@ -1,0 +1,18 @@
+// The file system as the sandbox sees it. Only for a process in a mount namespace of its own.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sandbox/system.h"
+
+namespace stuntrig::sandbox {
+
+// Makes everything read-only, then mounts the private folders. Gives their devices.
+std::set<dev_t> mountPrivateFolders(std::vector<std::string> readable);
+
+// Mounts a read-only /proc of this PID namespace. Gives ns_last_pid, open to write, if it exists.
+Fd mountProc();
+
+}  // namespace stuntrig::sandbox

@@ -1,0 +1,73 @@
+// Thin wrappers over the system calls that the whole folder uses.
+#pragma once
+
+#include <sys/types.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+namespace stuntrig::sandbox {
+
+// Gives back `result`, or throws errno if it is negative.
+template <typename Result>
+Result check(Result result, std::string_view what) {
+  if (result >= 0) return result;
+  const int error = errno;
+  throw std::system_error(error, std::generic_category(), std::string(what));
+}
+
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(long fd) : fd_(static_cast<int>(fd)) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd() {
+    if (fd_ >= 0) close(fd_);
+  }
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+struct Pipe {
+  Pipe();
+  Fd read;
+  Fd write;
+};
+
+std::string readAll(int fd);
+void writeAll(int fd, std::string_view bytes);
+// Both are empty if there is no such file, which in /proc can happen at any moment.
+std::string readFile(const std::string& path);
+std::string readLink(const std::string& path);
+std::vector<std::string> listFolder(const std::string& path);
+std::vector<std::string> split(std::string_view text, char separator);
+bool isWithin(std::string_view path, std::string_view folder);
+// The folder of the running executable.
+std::string ownFolder();
+
+// "/proc/PID/ENTRY"
+std::string procPath(pid_t pid, std::string_view entry);
+// The value of `name` in a file of "Name:\tvalue" lines, such as /proc/PID/status.
+std::string procField(const std::string& text, std::string_view name);
+// /proc/PID/stat, indexed as in proc(5): [1] is the pid, [3] the state. Empty if it is gone.
+std::vector<std::string> statFields(pid_t pid);
+std::optional<pid_t> parsePid(std::string_view text);
+
+// The null-terminated array that exec takes. It points into `strings`.
+std::vector<char*> execArray(const std::vector<std::string>& strings);
+
+}  // namespace stuntrig::sandbox
