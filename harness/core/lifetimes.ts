@@ -94,7 +94,7 @@ export class Lifetimes {
 
   recordLeaks(): void {
     for (const handle of this.table.unreleased) {
-      if (handle.excused || this.#isOwned(handle)) continue;
+      if (isExcused(handle) || this.#isOwned(handle)) continue;
       const evidence: Evidence[] = [{ role: 'opened', origin: handle.opened }];
       let message = `${handle.name} was never released`;
       if (handle.state === 'releasing') {
@@ -237,6 +237,11 @@ export class Lifetimes {
   #touch(handle: Handle, write: boolean): void {
     this.#world.driver.touch({ scope: `${this.#plan.name} handles`, part: handle.key, write });
   }
+}
+
+/** What a handle needs cannot be freed before it, so a refused release excuses those too. */
+function isExcused(handle: Handle): boolean {
+  return handle.excused || [...(handle.dependents ?? [])].some(isExcused);
 }
 
 function support(handle: Handle, needed: Handle): void {

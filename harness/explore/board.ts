@@ -23,6 +23,7 @@ export class Board {
   /** The step being run, and its position in the run. */
   current: Offer;
   position = 0;
+  lastNonTimerAt = 0;
 
   readonly #tracks: boolean;
   /** The tasks that were released in this tick and have nothing pending yet. */
@@ -44,6 +45,7 @@ export class Board {
   begin(offer: Offer, position: number, sameTick: boolean): void {
     this.current = offer;
     this.position = position;
+    if (offer.kind !== 'timer') this.lastNonTimerAt = position;
     this.#caused = 0;
     offer.task.steps++;
     if (sameTick && this.#free) {
@@ -92,7 +94,7 @@ export class Board {
     if (first && this.#tracks) {
       // It is the same step whichever actor finishes last.
       offer.id = mixWide(first.offer.id, 0);
-      offer.causes = point.joins!.finishes;
+      offer.causes = point.joins.finishes;
     }
     this.add(offer);
   }

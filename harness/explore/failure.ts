@@ -57,7 +57,7 @@ export function repeatOf(stage: Stage, run: Run, mode: RunMode): Run {
 
 export function* withDetail(stage: Stage, run: Run): Script<Run> {
   const isEndless = run.choices.taken.length >= run.rules.maxSteps;
-  const detailedSteps = isEndless ? run.steps + DETAIL_PAST_THE_FAILURE : Infinity;
+  const detailedSteps = isEndless ? run.failingAt + DETAIL_PAST_THE_FAILURE : Infinity;
   const detailed = repeatOf(stage, run, { detailedSteps, watched: true });
   yield detailed;
   return detailed;
@@ -116,8 +116,7 @@ export function verdictOf(
   shrunkFrom?: number,
 ): Verdict {
   const { taken, values, prints, lastUnusual } = run.choices;
-  const { steps } = run;
-  const failingAt = taken.findLastIndex((offer) => offer.step <= steps);
+  const { steps, failingAt } = run;
   const vouchedFor = Math.min(failingAt, lastUnusual + PRINTS_PAST_THE_CHOICES) + 1;
   const token = encodeToken(tokenFor(run.rules, values, prints.slice(0, vouchedFor)));
   const report = searchReport({

@@ -38,9 +38,9 @@ export function endlessRun(taken: readonly Offer[], returned: boolean): Hang {
     ? 'the scenario returned, but its work had not ended'
     : 'the scenario had not ended';
   const hint = period
-    ? `the last ${count(period, 'step')} shown would repeat for ever`
+    ? 'the last steps shown would repeat for ever'
     : 'raise maxSteps if it needs more';
-  const message = `${what} after ${count(step(Infinity), 'step')} of fair scheduling: ${hint}`;
+  const message = `${what} after ${count(taken.length - 1, 'step')} of fair scheduling: ${hint}`;
   return { kind: 'livelock', message, step: step(period ? start + period - 1 : Infinity) };
 }
 
@@ -66,7 +66,7 @@ export function stuckActors(rig: BaseRig): Evidence[] {
   const evidence = names.slice(0, SHOWN_ACTORS).map((actor): Evidence => {
     const last = entries.findLast(({ origin }) => origin.actor === actor && origin.site);
     const held = live.filter((handle) => handle.opened.actor === actor).map((it) => it.name);
-    const call = last ? `last: ${entryText(last)}` : 'made no call';
+    const call = last ? `last: ${entryText(last)}` : 'it has made no call of its own';
     const note = held.length > 0 ? `${call}; holds ${held.join(', ')}` : call;
     return { role: `stuck: ${actor ?? 'the scenario'}`, origin: { site: last?.origin.site }, note };
   });

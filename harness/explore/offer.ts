@@ -53,6 +53,8 @@ export class Offer {
   offset: number | undefined;
   /** For a timer: whether the callback ends somebody's sleep. */
   wakesSleeper = false;
+  /** For a timer: whether it only fires again, with nothing but timers since its last firing. */
+  recurs = false;
 
   constructor(kind: OfferKind, name: string, task: Task, run: () => void) {
     this.kind = kind;
@@ -62,9 +64,9 @@ export class Offer {
     this.run = run;
   }
 
-  /** Whether it is a step of the user's program, and not the kit's bookkeeping. */
+  /** Whether a report counts it: it is neither the kit's bookkeeping nor a mere repeat. */
   get isVisible(): boolean {
-    return this.kind !== 'join' && this.kind !== 'idle' && this.kind !== 'setup';
+    return !this.recurs && this.kind !== 'join' && this.kind !== 'idle' && this.kind !== 'setup';
   }
 
   /** Whether it could land amid another step's microtasks. Timers and the like never do. */

@@ -59,7 +59,7 @@ export class RunDriver implements Driver {
   }
 
   get detailed(): boolean {
-    return this.scheduler.step < this.#detailedSteps && this.#calls < DETAILED_CALLS;
+    return this.board.position < this.#detailedSteps && this.#calls < DETAILED_CALLS;
   }
 
   get step(): number {

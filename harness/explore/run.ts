@@ -39,6 +39,8 @@ export interface RunMode {
   readonly patient?: boolean;
 }
 
+const CLEANUP_LIMIT_MS = 5000;
+const REPEATS_SHOWN = 1000;
 const GRACE_MS = 25;
 const GRACE_WITH_RESOURCES_MS = 300;
 /** While a timeout is still to come, an interval's firings may take this many times the cap. */
@@ -95,6 +97,14 @@ export class Run implements AmbientRun, RunHooks {
     return first.kind === this.#hang?.kind ? this.#hang.step : first.step;
   }
 
+  /** The position of the last of those steps, not counting an endless tail of its repeats. */
+  get failingAt(): number {
+    const { steps } = this;
+    const { taken } = this.choices;
+    const last = taken.findLastIndex((offer) => offer.step <= steps);
+    return Math.min(last, taken.findIndex((offer) => offer.step === steps) + REPEATS_SHOWN);
+  }
+
   get random(): Random {
     return (this.#random ??= new Random(0));
   }
@@ -149,8 +159,8 @@ export class Run implements AmbientRun, RunHooks {
     if (this.#aborted || this.usageError) return this.#cleanUp();
     if (this.#hang) return this.#judgeHang(this.#hang);
 
-    const { scheduler } = this.#driver;
-    if (scheduler.step >= this.#cap && !this.#extendCap()) {
+    const { scheduler, position } = this.#driver;
+    if (position >= this.#cap && !this.#extendCap()) {
       this.#hang = endlessRun(this.choices.taken, this.#returned);
     } else if (scheduler.advance()) {
       return true;
@@ -319,5 +329,3 @@ export class Run implements AmbientRun, RunHooks {
     }
   }
 }
-
-const CLEANUP_LIMIT_MS = 5000;

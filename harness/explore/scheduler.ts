@@ -78,7 +78,7 @@ export class Scheduler {
     if (runnable.length === 0) return this.#advanceIdle(hasTimers);
 
     this.#polledMs = 0;
-    this.#fair ||= this.#streak > STARVATION_STEPS || this.step > this.#rules.maxSteps / 2;
+    this.#fair ||= this.#streak > STARVATION_STEPS || board.position > this.#rules.maxSteps / 2;
     // Oldest first, with no more choices, so that reaching the cap means that the code is stuck.
     if (this.#fair) return this.#advanceFairly(hasTimers);
     return this.#choose(runnable, poller, hasTimers);
@@ -131,7 +131,7 @@ export class Scheduler {
       ? this.#clock.upcoming[0]!.dueMs - this.#clock.elapsedMs
       : Infinity;
     // Late in a run, time must not be what stops a timer from ending the loop.
-    const overdue = this.#fair && this.step > 0.75 * this.#rules.maxSteps;
+    const overdue = this.#fair && this.#board.position > 0.75 * this.#rules.maxSteps;
     if ((untilDueMs <= passMs || (overdue && hasTimers)) && this.#board.current.kind !== 'timer') {
       return this.timers!.earliest();
     }

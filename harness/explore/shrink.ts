@@ -81,8 +81,7 @@ function planOf(run: Run): Plan {
 }
 
 function shown(run: Run): Offer[] {
-  const { steps } = run;
-  return run.choices.taken.filter((offer) => offer.step <= steps);
+  return run.choices.taken.slice(0, run.failingAt + 1);
 }
 
 /** Compared from the left: faults, switches, steps, and then whatever else is out of the ordinary. */
@@ -181,7 +180,7 @@ export function* shrink(stage: Stage, failing: Run, limitMs: number): Script<Run
     findings[0]?.kind === failing.findings[0]!.kind &&
     findings.every((it) => kinds.includes(it.kind));
   const isEndless = failing.choices.taken.length >= failing.rules.maxSteps;
-  const maxSteps = Math.min(failing.rules.maxSteps, 2 * (failing.steps + STEPS_PAST_THE_KNEE));
+  const maxSteps = Math.min(failing.rules.maxSteps, 2 * (failing.failingAt + STEPS_PAST_THE_KNEE));
   const rules = isEndless ? { ...failing.rules, maxSteps } : failing.rules;
 
   let best = { run: failing, plan: planOf(failing), cost: costOf(failing), guide: [] as Plan };

@@ -22,6 +22,8 @@ interface Setting {
   readonly task: Task;
   readonly origin: Origin;
   readonly chain: { overtakes: number };
+  /** Whether a timer of the same delay set it, as an interval or a polling loop does. */
+  readonly recurs: boolean;
 }
 
 export class TimerOffers {
@@ -53,6 +55,7 @@ export class TimerOffers {
       task: again?.task ?? board.current.task.child(true),
       origin: again?.origin ?? this.#world.origin(),
       chain: cause?.setting.chain ?? { overtakes: 0 },
+      recurs: cause?.timer.delayMs === timer.delayMs,
     });
   }
 
@@ -111,6 +114,7 @@ export class TimerOffers {
     );
     offer.id = goal === next ? setting.id : mixWide(target.id, setting.id % 2 ** 30);
     offer.causes = [setting.position, target.position];
+    offer.recurs = setting.recurs && setting.position > this.#board.lastNonTimerAt;
     offer.wakesSleeper = next.isSleep && next.hasRef();
     target.task.housekeeping ||= goal.repeats || !goal.hasRef();
     return offer;

@@ -59,7 +59,7 @@ export function encodeToken({ rules, choices, prints, digest }: Token): string {
   const bound = rules.preemptions === Infinity ? 0 : rules.preemptions + 1;
   const numbers = [flags, rules.faults, rules.pairs, bound, rules.maxSteps, digest];
   const packed = packZeros(choices);
-  const body = [...[...numbers, packed.length, ...packed].flatMap(toLeb128), ...prints];
+  const body = [...[...numbers, packed.length, ...packed].flatMap(toLeb128), ...packRepeats(prints)];
   return `v${VERSION}.${Buffer.from([...checksumOf(body), ...body]).toString('base64url')}`;
 }
 
@@ -120,7 +120,7 @@ function parseBody(body: readonly number[]): Token {
     leftoverTimers: flags & 2 ? 'fail' : 'ignore',
     preemptions: bound === 0 ? Infinity : bound - 1,
   };
-  return { rules, choices, digest, prints: body.slice(at) };
+  return { rules, choices, digest, prints: unpackRepeats(body.slice(at)) };
 }
 
 const LONGEST_RUN = 63;
@@ -135,6 +135,29 @@ function packZeros(choices: readonly number[]): number[] {
     else packed.push(0);
   }
   return packed;
+}
+
+/** Two equal bytes are followed by the number of further repeats. */
+function packRepeats(bytes: readonly number[]): number[] {
+  const packed: number[] = [];
+  for (let at = 0; at < bytes.length;) {
+    const byte = bytes[at]!;
+    let length = 1;
+    while (bytes[at + length] === byte && length < 2 + 0xff) length++;
+    packed.push(...(length === 1 ? [byte] : [byte, byte, length - 2]));
+    at += length;
+  }
+  return packed;
+}
+
+function unpackRepeats(packed: readonly number[]): number[] {
+  const bytes: number[] = [];
+  for (let at = 0; at < packed.length;) {
+    const repeats = packed[at + 1] === packed[at];
+    bytes.push(...Array<number>(repeats ? 2 + (packed[at + 2] ?? 0) : 1).fill(packed[at]!));
+    at += repeats ? 3 : 1;
+  }
+  return bytes;
 }
 
 function toLeb128(value: number): number[] {

@@ -34,6 +34,8 @@ function describe([finding, ...repeats]: Finding[]): string[] {
   if (lines.length > MESSAGE_LINES) shown.push('…');
   const more = repeats.length > 0 ? ` (and ${repeats.length} more like it)` : '';
   const headline = `${printable(kind)}: ${shown.join('\n  ')}${more}`;
-  const rows = evidence.map(({ role, origin, note }) => [role, ...originCells(origin), note ?? '']);
+  const rows = evidence.map(({ role, origin, note = '' }) =>
+    origin.site || origin.actor ? [role, ...originCells(origin), note] : [role, note],
+  );
   return rows.length > 0 ? [headline, table(rows).join('\n')] : [headline];
 }

@@ -7,6 +7,7 @@ import { count, printable, shellWord, shortPath, siteText, table } from './text.
 
 const FIRST_ROWS = 8;
 const LAST_ROWS = 22;
+const REPEAT_REACH = 8;
 
 /** The Vitest test that a search ran in. */
 export interface ReplayHint {
@@ -59,21 +60,53 @@ function scheduleRows(
     ({ what, step }) => step === steps && typeof what !== 'string' && what.status === 'refused',
   );
   const isInstant = !['leak', 'deadlock', 'livelock', 'leftover-timer'].includes(findings[0]!.kind);
-  const here = refused >= 0 ? refused : isInstant ? shown.length - 1 : -1;
+  const lines = withRepeatsCounted(shown.slice(0, refused >= 0 ? refused + 1 : undefined), offsets);
 
-  return shown.slice(0, refused >= 0 ? refused + 1 : undefined).map((entry, at) => {
-    const isFirst = entry.step !== shown[at - 1]?.step;
+  return lines.map(({ entry, text, times, lastMs }, at) => {
+    const isFirst = entry.step !== lines[at - 1]?.entry.step;
     const offset = isFirst ? offsets.get(entry.step) : undefined;
     const tick = offset === undefined ? '' : ` (same tick, ${count(offset, 'microtask')} later)`;
     return [
       isFirst && entry.step > 0 ? String(entry.step) : '',
-      isFirst && hasTime ? duration(entry.elapsedMs) : '',
+      hasTime && (isFirst || lastMs !== lines[at - 1]?.lastMs) ? duration(lastMs) : '',
       entry.origin.actor?.replace(/^the timer\b.*/, 'timer') ?? 'main',
-      `${entryText(entry)}${tick}`,
+      `${text}${times > 1 ? `, ${count(times, 'time')}` : ''}${tick}`,
       siteText(entry.origin.site),
-      at === here ? '<- here' : '',
+      at === lines.length - 1 && (refused >= 0 || isInstant) ? '<- here' : '',
     ];
   });
+}
+
+interface Line {
+  readonly entry: TraceEntry;
+  readonly text: string;
+  times: number;
+  lastMs: number;
+}
+
+/** A line that only repeats the one before, or a timer that fires again in its step, is counted. */
+function withRepeatsCounted(entries: TraceEntry[], offsets: FailureFacts['offsets']): Line[] {
+  const lines: Line[] = [];
+  for (const entry of entries) {
+    const text = entryText(entry);
+    const { actor, site } = entry.origin;
+    const isAlike = (line: Line): boolean =>
+      line.text === text &&
+      line.entry.origin.actor === actor &&
+      siteText(line.entry.origin.site) === siteText(site);
+    const sameStep = (line: Line): boolean =>
+      line.entry.step === entry.step && typeof entry.what === 'string';
+    const earlier = lines
+      .slice(-REPEAT_REACH)
+      .find((line) => (line === lines.at(-1) || sameStep(line)) && isAlike(line));
+    if (earlier === undefined || offsets.has(entry.step)) {
+      lines.push({ entry, text, times: 1, lastMs: entry.elapsedMs });
+    } else {
+      earlier.times++;
+      earlier.lastMs = entry.elapsedMs;
+    }
+  }
+  return lines;
 }
 
 function folded(rows: string[][]): string[][] {

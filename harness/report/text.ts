@@ -38,17 +38,19 @@ export function originCells({ site, actor }: Origin): string[] {
   return [siteText(site), site?.name ?? '', [by, via].filter(Boolean).join(', ')];
 }
 
-/** Aligned, indented lines. Columns that are empty throughout are left out. */
+/** Aligned, indented lines. Columns that are empty throughout are left out; a short row runs on. */
 export function table(rows: readonly string[][], rightAligned: readonly number[] = []): string[] {
   const cells = rows.map((row) => row.map(printable));
   const widths: number[] = [];
+  const columns = Math.max(0, ...new Set(rows.map((row) => row.length)));
   for (const row of cells) {
-    row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
+    const measured = row.length < columns ? row.slice(0, -1) : row;
+    measured.forEach((cell, at) => (widths[at] = Math.max(widths[at] ?? 0, cell.length)));
   }
   return cells.map((row) => {
     const padded = row.flatMap((cell, column) => {
       const width = widths[column]!;
-      if (width === 0) return [];
+      if (width === 0) return cell === '' ? [] : cell;
       return rightAligned.includes(column) ? cell.padStart(width) : cell.padEnd(width);
     });
     return `  ${padded.join('  ')}`.trimEnd();

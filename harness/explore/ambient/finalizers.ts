@@ -28,8 +28,10 @@ export class Registration {
   finalize(): void | Promise<void> {
     this.active = false;
     const callback = callbacks.get(this.registry);
-    if (callback) return void callback(this.#held);
-    return finalizeNow(() => void realRegister.call(this.registry, {}, this.#held));
+    if (callback === undefined) {
+      return finalizeNow(() => void realRegister.call(this.registry, {}, this.#held));
+    }
+    callback(this.#held);
   }
 }
 

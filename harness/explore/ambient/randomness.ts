@@ -28,7 +28,7 @@ function fill<T extends ArrayBufferView | ArrayBuffer>(
 ): T {
   const view: ArrayBufferView = ArrayBuffer.isView(target)
     ? target
-    : new Uint8Array(target as ArrayBuffer);
+    : new Uint8Array(target);
   const width = (view as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
   const all = new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
   const part = all.subarray(
