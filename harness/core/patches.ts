@@ -36,3 +36,6 @@ export function shared(install: () => () => void): () => () => void {
     };
   };
 }
+
+/** Types of Node's async resources that a fake now stands behind, so that making one starts nothing. */
+export const interceptedResources = new Set<string>();

@@ -20,6 +20,12 @@ export interface SideContext {
   nameOf(handle: unknown, kind?: string): string;
   /** Says that `events` has changed for a reason other than a call, such as a control. */
   wake(): void;
+  /** Says that something must happen, or the test fails as `unfired`. Call the result when it has. */
+  expect(complaint: string): () => void;
+  /** For a real side: work that goes on without a call, which `rig.idle()` should wait for. */
+  outside(work: Promise<unknown>): void;
+  /** For a control that goes through the seam: the stand-in in front of this side, once it is open. */
+  standIn(): unknown;
   /** For a real side's controls that only a fake can serve: skips the test, or throws. */
   fakeOnly(reason: string): never;
 }

@@ -61,6 +61,12 @@ export function openSeam(world: World, plan: Plan): Seam | Promise<Seam> {
     settings: world.settings,
     nameOf: (handle, kind) => nameIn(lifetimes.table, handle, kind),
     wake: () => seam?.port.changed(),
+    expect(complaint) {
+      const expectation = world.ledger.expect(complaint, 'armed', world.origin());
+      return () => void (expectation.met = true);
+    },
+    outside: (work) => void world.driver.outside(work).catch(() => {}),
+    standIn: () => standInFor(seam!),
     fakeOnly: (reason) => world.skip(reason),
   });
   return made instanceof Promise ? world.driver.outside(made).then(finish) : finish(made);

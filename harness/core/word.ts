@@ -3,13 +3,13 @@ import type { World } from './world.ts';
 
 /** A shared int32, at first 0. Each access is atomic, and is one step of an explored run. */
 export interface Word {
-  load(): Promise<number>;
+  readonly load: () => Promise<number>;
   /** Resolves to the value stored. */
-  store(value: number): Promise<number>;
+  readonly store: (value: number) => Promise<number>;
   /** Resolves to the old value. */
-  add(amount: number): Promise<number>;
+  readonly add: (amount: number) => Promise<number>;
   /** Stores `next` if the word holds `expected`. Resolves to the old value either way. */
-  compareExchange(expected: number, next: number): Promise<number>;
+  readonly compareExchange: (expected: number, next: number) => Promise<number>;
 }
 
 type Operation = keyof Word;

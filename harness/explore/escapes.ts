@@ -1,5 +1,6 @@
 /** Sees the code under test start real I/O, which no token could replay. */
-import { createHook } from 'node:async_hooks';
+import { AsyncResource, createHook } from 'node:async_hooks';
+import { interceptedResources } from '../core/patches.ts';
 import { realClearTimeout } from '../core/real-time.ts';
 import {
   captureStack,
@@ -35,7 +36,8 @@ export function watchEscapes(isOurs: () => boolean, report: (escape: Escape) => 
   const hook = createHook({
     init(_id, type, _trigger, resource): void {
       const isNative = type === 'Timeout' || (!HARMLESS.has(type) && /^[A-Z\d_]+$/.test(type));
-      if (!isNative || !isOurs()) return;
+      if (!isNative || resource instanceof AsyncResource || interceptedResources.has(type)) return;
+      if (!isOurs()) return;
       const stack = captureStack();
       if (!startedByUser(stack)) return;
       report({

@@ -5,6 +5,7 @@
  * process. A step may hold choices of its own, and then each variant is searched in turn. And a step
  * can be withdrawn, as a timer is when cleared: it is then tried in place of the step that did so.
  */
+import { hashText, mix } from '../hash.ts';
 import type { DrawKind, Offer } from '../offer.ts';
 import { Odometer } from './exhaustive.ts';
 import { type Action, actionOf, conflict, racesIn, unknownAction } from './races.ts';
@@ -14,6 +15,8 @@ import { type Branch, canLead, insert } from './wakeup-tree.ts';
 /** The state before one step of the current run. */
 class Node {
   readonly offered: readonly number[];
+  /** What they were, to notice a run that does not repeat its prefix. */
+  print = 0;
   /** Steps whose every continuation from here has been covered. */
   readonly asleep: Action[];
   readonly pending: Branch[];
@@ -75,7 +78,7 @@ export class Dpor implements Strategy {
     // With no node, all that could run is asleep: the run is a repeat, and only needs finishing.
     const node = this.#nodes[position];
     let index = node ? menu.offers.findIndex((offer) => offer.id === node.id) : menu.usual;
-    if (index < 0 || (node && node.offered.length !== menu.offers.length)) {
+    if (index < 0 || (node && node.print !== printOf(menu.offers))) {
       this.strayedAt ??= position;
       index = menu.usual;
     }
@@ -91,6 +94,7 @@ export class Dpor implements Strategy {
       last ? parent.asleep.filter((action) => !conflict(action, last)) : [],
       last && parent.plan?.action.variant === last.variant ? parent.plan.children : [],
     );
+    node.print = printOf(offers);
     if (!node.takeBranch()) {
       const id = [offers[usual]!.id, ...node.offered].find((it) => node.isAwake(it));
       if (id === undefined) return;
@@ -131,6 +135,10 @@ export class Dpor implements Strategy {
       if (id !== node.id && !next?.offered.includes(id)) plan(node, [unknownAction(id)]);
     }
   }
+}
+
+function printOf(offers: readonly Offer[]): number {
+  return offers.reduce((print, offer) => hashText(offer.location ?? '', mix(print, offer.hash)), 0);
 }
 
 function plan(node: Node, sequence: readonly Action[]): void {
