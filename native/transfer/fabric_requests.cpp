@@ -154,7 +154,11 @@ Status Fabric::getXferStatus(Handle agent, Handle handle) {
       if (const Status status = wire_.land(*request); status != kSuccess) return status;
     }
     if (const Status status = catchUp(*request); status != kSuccess) return status;
-    return request->agent->status(request->raw);
+    const Status status = request->agent->status(request->raw);
+    // NIXL forgets a transfer whose peer is invalidated before its end is seen. Here only the wire
+    // has seen it, which the caller's result must not show.
+    const bool forgotten = request->unpolled && !request->link->valid;
+    return status == kSuccess && forgotten ? kNotFound : status;
   });
 }
 

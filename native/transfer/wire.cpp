@@ -1,6 +1,7 @@
 #include "transfer/wire.h"
 
 #include <chrono>
+#include <initializer_list>
 #include <thread>
 
 namespace stuntrig::transfer {
@@ -15,17 +16,22 @@ constexpr std::size_t kBytesPerRound = 4096;
 constexpr std::size_t kRoundsToAcknowledge = 8;
 
 template <typename Done>
-Status pump(Agent& first, Agent& second, Done done) {
+Status pump(std::initializer_list<Agent*> agents, Done done) {
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
   for (std::size_t round = 0; !done(); ++round) {
     if (round >= kRoundsBeforeSleeping) {
       if (std::chrono::steady_clock::now() > deadline) return kTimedOut;
       std::this_thread::sleep_for(kSleep);
     }
-    first.progress();
-    second.progress();
+    for (Agent* agent : agents) agent->progress();
   }
   return kSuccess;
+}
+
+// Asking for a status runs the request's own agent, so only the target needs a call of its own.
+Status pollToEnd(Agent& agent, void* request, Agent& target) {
+  target.progress();
+  return pump({&target}, [&] { return agent.status(request) != kInProgress; });
 }
 
 // Every request ends in a flush of its connection, so an empty one completes after all before it.
@@ -36,10 +42,8 @@ Status landByFence(const Request& request) {
       agent.createRequest(Operation::kWrite, {{request.local.front().addr, 0}},
                           {{request.remote.front().addr, 0}}, request.target().name, {}, fence);
   if (created != kSuccess) return created;
-  Status waited = kSuccess;
-  if (agent.post(fence) == kInProgress) {
-    waited = pump(request.target(), agent, [&] { return agent.status(fence) != kInProgress; });
-  }
+  const Status waited =
+      agent.post(fence) == kInProgress ? pollToEnd(agent, fence, request.target()) : kSuccess;
   agent.releaseRequest(fence);
   return waited;
 }
@@ -47,8 +51,8 @@ Status landByFence(const Request& request) {
 // The marker follows the transfer down one socket. Only a read's data can still be on its way back.
 Status landByMarker(const Request& request) {
   Agent& target = request.target();
-  const Status waited =
-      pump(*request.agent, target, [&] { return target.markersSeen >= request.link->lastMarker; });
+  const Status waited = pump({request.agent.get(), &target},
+                             [&] { return target.markersSeen >= request.link->lastMarker; });
   std::size_t rounds = kRoundsToAcknowledge;
   for (const Range& range : request.local) rounds += 1 + range.len / kBytesPerRound;
   while (rounds-- > 0) {
@@ -56,6 +60,14 @@ Status landByMarker(const Request& request) {
     request.agent->progress();
   }
   return waited;
+}
+
+Status awaitBytes(const Request& request) {
+  if (!request.link->valid) return landByMarker(request);
+  // Polling the request itself spares the fence's round trip, but would send its notification
+  // early.
+  if (!request.raw || request.notifies) return landByFence(request);
+  return pollToEnd(*request.agent, request.raw, request.target());
 }
 
 }  // namespace
@@ -83,7 +95,7 @@ bool Wire::frozen(const Agent& agent, const Request* except) const {
 }
 
 Status Wire::land(Request& request) {
-  const Status status = request.link->valid ? landByFence(request) : landByMarker(request);
+  const Status status = awaitBytes(request);
   dropAll([&](const Request& flight) { return &flight == &request; });
   return status;
 }
@@ -122,7 +134,7 @@ Status Wire::finish(Request& request) {
 
   const std::size_t size = target.inbox.size();
   Status status = kInProgress;
-  const Status waited = pump(frozen(target) ? agent : target, agent, [&] {
+  const Status waited = pump({frozen(target) ? &agent : &target}, [&] {
     status = agent.status(request.raw);
     return status != kInProgress;
   });
@@ -132,7 +144,7 @@ Status Wire::finish(Request& request) {
 }
 
 Status Wire::deliver(Agent& sender, Agent& target, std::size_t size) {
-  return pump(sender, target, [&] { return !target.running() || target.inbox.size() > size; });
+  return pump({&sender, &target}, [&] { return !target.running() || target.inbox.size() > size; });
 }
 
 }  // namespace stuntrig::transfer

@@ -26,7 +26,7 @@ class Wire {
   // Whether calling `agent` could let through a held transfer other than `except`.
   bool frozen(const Agent& agent, const Request* except = nullptr) const;
 
-  // Waits for the bytes, and tells the request nothing: it learns of them when it is polled.
+  // Waits for the bytes. The request stays `unpolled`, and its notification unsent.
   Status land(Request& request);
   Status landAll(const Filter& matches);
   // Gives up on transfers whose target has stopped.

@@ -1,7 +1,14 @@
 /** Makes a side of the seam from either driver: the API, the controls and the landings. */
 import { UsageError } from '../../core/errors.ts';
 import { defineSide, type Side, type SideContext, type SideEvent } from '../../core/side.ts';
-import type { TransferApi, TransferControls, XferAgent, XferDlist, XferReq } from './api.ts';
+import type {
+  TransferApi,
+  TransferControls,
+  XferAgent,
+  XferDlist,
+  XferReq,
+  XferStatus,
+} from './api.ts';
 import {
   checkBuffers,
   checkBytes,
@@ -54,7 +61,15 @@ function unwrapper(context: SideContext): Unwrap {
   };
 }
 
-function apiOver(driver: Driver, unwrap: Unwrap): TransferApi {
+const statusOf = (code: number): XferStatus =>
+  code === Status.inProgress ? 'in-progress' : 'done';
+
+/** Only a post or a resume makes a transfer ready to land, so between them the driver is not asked. */
+interface Traffic {
+  mayLand: boolean;
+}
+
+function apiOver(driver: Driver, unwrap: Unwrap, traffic: Traffic): TransferApi {
   return {
     createAgent(name) {
       const agent = driver.createAgent(checkName('createAgent: name', name));
@@ -123,14 +138,12 @@ function apiOver(driver: Driver, unwrap: Unwrap): TransferApi {
       );
       return unwrap<XferReq>('makeXferReq', req);
     },
-    postXferReq: (agent, req) =>
-      unwrap('postXferReq', driver.postXferReq(agent, req)) === Status.inProgress
-        ? 'in-progress'
-        : 'done',
+    postXferReq(agent, req) {
+      traffic.mayLand = true;
+      return statusOf(unwrap('postXferReq', driver.postXferReq(agent, req)));
+    },
     getXferStatus: (agent, req) =>
-      unwrap('getXferStatus', driver.getXferStatus(agent, req)) === Status.inProgress
-        ? 'in-progress'
-        : 'done',
+      statusOf(unwrap('getXferStatus', driver.getXferStatus(agent, req))),
     releaseXferReq(agent, req) {
       unwrap('releaseXferReq', driver.releaseXferReq(agent, req));
     },
@@ -149,7 +162,12 @@ function apiOver(driver: Driver, unwrap: Unwrap): TransferApi {
   };
 }
 
-function controlsOver(driver: Driver, unwrap: Unwrap, context: SideContext): TransferControls {
+function controlsOver(
+  driver: Driver,
+  unwrap: Unwrap,
+  traffic: Traffic,
+  context: SideContext,
+): TransferControls {
   function apply(control: string, handle: number, needs: string, status: number): void {
     if (status === Status.badHandle) {
       const name = context.nameOf(handle, needs === 'a live agent' ? 'agent' : 'req');
@@ -166,6 +184,7 @@ function controlsOver(driver: Driver, unwrap: Unwrap, context: SideContext): Tra
     },
     resumeTransfers() {
       driver.resume();
+      traffic.mayLand = true;
       context.wake();
     },
     holdTransfer: (req) => apply('holdTransfer', req, 'a live request', driver.hold(req)),
@@ -195,6 +214,7 @@ export function sideOver(
   otherEvents: () => readonly SideEvent[] = () => [],
 ): TransferSide {
   const unwrap = unwrapper(context);
+  const traffic = { mayLand: false };
   const landing = (req: number): SideEvent => ({
     actor: context.nameOf(req, 'req'),
     label: 'the transfer lands',
@@ -202,11 +222,13 @@ export function sideOver(
     fire: () => void driver.land(req),
   });
   return defineSide({
-    api: apiOver(driver, unwrap),
-    controls: controlsOver(driver, unwrap, context),
+    api: apiOver(driver, unwrap, traffic),
+    controls: controlsOver(driver, unwrap, traffic, context),
     events() {
+      if (!traffic.mayLand) return otherEvents();
       const ready = driver.inFlight(false);
-      return ready.length === 0 ? otherEvents() : [...ready.map(landing), ...otherEvents()];
+      traffic.mayLand = ready.length > 0;
+      return [...ready.map(landing), ...otherEvents()];
     },
     close: () => driver.close(),
     description,
