@@ -1,6 +1,10 @@
-import { type Backend, defineBackend } from '../../core/backend.ts';
-import type { AnyFaults } from '../../core/declaration.ts';
-import type { StandIn } from '../../core/stand-in.ts';
-
-export const sessionBackend: Backend<object> = defineBackend<object>({ name: 'sessions', ops: {} });
-export type SessionStandIn = StandIn<object, AnyFaults<object>>;
+export type {
+  SessionApi,
+  SessionPlan,
+  SessionRequest,
+  SessionResult,
+  SessionRuntime,
+  SessionStopEvent,
+} from './api.ts';
+export { sessionBackend, type SessionStandIn } from './declaration.ts';
+export { SessionError } from './error.ts';

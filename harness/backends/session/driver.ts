@@ -1,0 +1,52 @@
+/** What the fake and the real side each implement. Their arguments are checked copies. */
+import type {
+  Deadlines,
+  SessionPlan,
+  SessionRequest,
+  SessionResult,
+  SessionStopEvent,
+} from './api.ts';
+
+export type Operation = 'start' | 'invoke' | 'stop';
+
+/** What can befall one request on its way through a host. faults.ts describes each. */
+export type Mishap = 'failed' | 'crashes' | 'closesStdin' | 'brokenLine' | 'hangs' | 'late';
+
+export type Reply =
+  { readonly text: string } | { readonly result: SessionResult } | { readonly throws: string };
+
+/** NeMo Fabric's own. */
+export const DEFAULT_DEADLINES: Deadlines = {
+  startMs: 90_000,
+  invokeMs: 3_600_000,
+  stopMs: 10_000,
+  graceMs: 2000,
+};
+
+/** The driver's end of one runtime. */
+export interface Connection {
+  invoke(request: SessionRequest, mishap: Mishap | undefined): Promise<SessionResult>;
+  stop(mishap: Mishap | undefined): Promise<SessionStopEvent>;
+  crash(): Promise<void>;
+  /** Whether a request made now is bound for a host that can hear it. */
+  isReachable(): boolean;
+}
+
+export interface Driver {
+  deadlines: Deadlines;
+  newId(): string;
+  start(id: string, plan: SessionPlan, mishap: Mishap | undefined): Promise<Connection>;
+  script(reply: Reply): void;
+  /** Returns false, and changes nothing, if the aliases would form a cycle. */
+  alias(id: string, target: string): boolean;
+  runningHosts(): number;
+  close(): void | Promise<void>;
+}
+
+export function stopEvent(found: 'running' | 'stopped' | 'crashed'): SessionStopEvent {
+  return {
+    type: 'runtime_stop',
+    alreadyStopped: found === 'stopped',
+    hostCrashed: found === 'crashed',
+  };
+}

@@ -1,0 +1,231 @@
+/** The fake side. Its state and rules are in assembly/session; this file marshals and keeps time. */
+import { resolve as resolvePath } from 'node:path';
+import { UsageError } from '../../core/errors.ts';
+import type { SideContext } from '../../core/side.ts';
+import { type CommonExports, type WasmInstance, WasmPool } from '../common/wasm.ts';
+import type { Deadlines, SessionPlan, SessionResult } from './api.ts';
+import {
+  type Connection,
+  DEFAULT_DEADLINES,
+  type Driver,
+  type Mishap,
+  type Operation,
+  type Reply,
+  stopEvent,
+} from './driver.ts';
+import {
+  adapterThrew,
+  HOST_UNAVAILABLE,
+  hostCrashed,
+  hostTimeout,
+  protocolError,
+  RUNTIME_FAILED,
+  SessionError,
+  type Trouble,
+} from './error.ts';
+import { CODES, type Ending } from './fake-codes.ts';
+import { type SessionSide, sideOver } from './side.ts';
+
+// prettier-ignore
+type ExportName =
+  | 'start' | 'invoke' | 'stop' | 'expire' | 'crash' | 'isReachable' | 'runningHosts'
+  | 'script' | 'alias' | 'takeNotices';
+
+/** docs/abi/session.md gives each one's parameters. */
+type Exports = CommonExports & Record<ExportName, (...args: number[]) => number>;
+
+interface Answer {
+  readonly ending: Ending;
+  readonly token: number;
+  readonly turns: Float64Array;
+}
+
+const pool = new WasmPool<Exports>('session');
+const NOTICE_WORDS = 5;
+const NO_TOKEN = 0;
+
+class FakeDriver implements Driver {
+  deadlines: Deadlines = DEFAULT_DEADLINES;
+  readonly #context: SideContext;
+  #leased: WasmInstance<Exports> | undefined = pool.take();
+  /** The module knows a text only by its index here. */
+  readonly #texts: string[] = [''];
+  readonly #tokens = new Map<string, number>();
+  readonly #unanswered = new Map<number, (answer: Answer) => void>();
+  readonly #timers = new Map<number, NodeJS.Timeout>();
+  /** The deadline that each runtime last waited for, to name in its timeout. */
+  readonly #limitsMs = new Map<number, number>();
+  #lastTicket = 0;
+  #lastId = 0;
+
+  constructor(context: SideContext) {
+    this.#context = context;
+  }
+
+  newId(): string {
+    return `runtime-fake-${++this.#lastId}`;
+  }
+
+  async start(id: string, plan: SessionPlan, mishap: Mishap | undefined): Promise<Connection> {
+    const folder = plan.baseDir === undefined ? NO_TOKEN : this.#token(resolvePath(plan.baseDir));
+    let handle = 0;
+    const { ending } = await this.#request(mishap, (...request) => {
+      handle = this.#wasm.start(...request, folder, this.#token(id));
+    });
+    if (ending !== 'done') throw this.#errorFor('start', ending, handle);
+    return this.#connect(handle);
+  }
+
+  #connect(handle: number): Connection {
+    return {
+      invoke: async ({ input }, mishap) => {
+        const { ending, token, turns } = await this.#request(mishap, (...request) =>
+          this.#wasm.invoke(...request, handle, this.#token(JSON.stringify(input))),
+        );
+        if (ending === 'done') return this.#resultOf(turns);
+        if (ending === 'scripted') return JSON.parse(this.#texts[token]!) as SessionResult;
+        throw this.#errorFor('invoke', ending, handle);
+      },
+      stop: async (mishap) => {
+        const { ending } = await this.#request(mishap, (...request) =>
+          this.#wasm.stop(...request, handle),
+        );
+        if (ending === 'done') return stopEvent('running');
+        if (ending === 'alreadyStopped') return stopEvent('stopped');
+        if (ending === 'foundCrashed') return stopEvent('crashed');
+        throw this.#errorFor('stop', ending, handle);
+      },
+      crash: () => {
+        this.#wasm.crash(handle);
+        this.#changed();
+        return Promise.resolve();
+      },
+      isReachable: () => this.#wasm.isReachable(handle) === 1,
+    };
+  }
+
+  script(reply: Reply): void {
+    const [kind, token] =
+      'text' in reply
+        ? (['text', this.#token(reply.text)] as const)
+        : 'result' in reply
+          ? (['result', this.#token(JSON.stringify(reply.result))] as const)
+          : (['throws', NO_TOKEN] as const);
+    this.#wasm.script(CODES.Reply.indexOf(kind), token);
+    this.#changed();
+  }
+
+  alias(id: string, target: string): boolean {
+    const status = this.#wasm.alias(this.#token(id), this.#token(target));
+    this.#changed();
+    return status === 0;
+  }
+
+  runningHosts(): number {
+    return this.#leased?.exports.runningHosts() ?? 0;
+  }
+
+  close(): void {
+    for (const timer of this.#timers.values()) clearTimeout(timer);
+    if (this.#leased !== undefined) pool.give(this.#leased);
+    this.#leased = undefined;
+  }
+
+  /** Once closed, the instance may be another rig's. */
+  get #instance(): WasmInstance<Exports> {
+    if (this.#leased !== undefined) return this.#leased;
+    throw new UsageError('The session fake was used after its rig had closed.');
+  }
+
+  get #wasm(): Exports {
+    return this.#instance.exports;
+  }
+
+  #token(text: string): number {
+    let token = this.#tokens.get(text);
+    if (token === undefined) this.#tokens.set(text, (token = this.#texts.push(text) - 1));
+    return token;
+  }
+
+  #request(
+    mishap: Mishap | undefined,
+    submit: (ticket: number, mishap: number) => void,
+  ): Promise<Answer> {
+    return new Promise((resolve) => {
+      this.#unanswered.set(++this.#lastTicket, resolve);
+      submit(this.#lastTicket, CODES.Mishap.indexOf(mishap ?? 'none'));
+      this.#takeNotices();
+    });
+  }
+
+  /** The module has run for a reason other than a call through the seam. */
+  #changed(): void {
+    this.#takeNotices();
+    this.#context.wake();
+  }
+
+  #takeNotices(): void {
+    const count = this.#wasm.takeNotices();
+    const { output, words } = this.#instance;
+    for (let at = output; at < output + count;) {
+      const [notice, subject, code] = [words[at]!, words[at + 1]!, words[at + 2]!];
+      const end = at + NOTICE_WORDS + words[at + 4]!;
+      if (CODES.Notice[notice] === 'timer') {
+        this.#setTimer(subject, CODES.Wait[code]!);
+      } else {
+        const turns = words.slice(at + NOTICE_WORDS, end);
+        this.#unanswered.get(subject)!({
+          ending: CODES.Ending[code]!,
+          token: words[at + 3]!,
+          turns,
+        });
+        this.#unanswered.delete(subject);
+      }
+      at = end;
+    }
+  }
+
+  /** On the global timers, so that a search, `useClock` or a runner's fake timers move it. */
+  #setTimer(handle: number, wait: keyof Deadlines | 'none'): void {
+    clearTimeout(this.#timers.get(handle));
+    this.#timers.delete(handle);
+    if (wait === 'none') return;
+    const limitMs = this.deadlines[wait];
+    if (wait !== 'graceMs') this.#limitsMs.set(handle, limitMs);
+    const expire = (): void => {
+      if (this.#leased === undefined) return;
+      this.#wasm.expire(handle);
+      this.#changed();
+    };
+    this.#timers.set(handle, setTimeout(expire, limitMs));
+  }
+
+  #resultOf(turns: Float64Array): SessionResult {
+    const messages = [];
+    let response = '';
+    for (let at = 0; at < turns.length; at += 2) {
+      const [json, reply] = [this.#texts[turns[at]!]!, turns[at + 1]!];
+      const input: unknown = JSON.parse(json);
+      const echo = `echo: ${typeof input === 'string' ? input : json}`;
+      response = reply === NO_TOKEN ? echo : this.#texts[reply]!;
+      messages.push({ role: 'user', content: input }, { role: 'assistant', content: response });
+    }
+    return { status: 'succeeded', output: { response, messages } };
+  }
+
+  #errorFor(op: Operation, ending: Ending, handle: number): SessionError {
+    const troubles: Partial<Record<Ending, Trouble>> = {
+      adapterFailed: adapterThrew(op),
+      runtimeFailed: RUNTIME_FAILED,
+      hostCrashed: hostCrashed('the host has exited, or closed its stdin'),
+      hostTimeout: hostTimeout(this.#limitsMs.get(handle) ?? 0),
+      protocolError: protocolError('the reply is not JSON'),
+      hostUnavailable: HOST_UNAVAILABLE,
+    };
+    return new SessionError(op, troubles[ending]!);
+  }
+}
+
+export function openFake(context: SideContext): SessionSide {
+  return sideOver(new FakeDriver(context), 'sessions: the WASM fake');
+}
