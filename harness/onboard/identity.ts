@@ -1,0 +1,48 @@
+/** Names a process so that a later one with the same pid is not taken for it. */
+import { readFileSync, readlinkSync } from 'node:fs';
+import { isMainThread } from 'node:worker_threads';
+
+/** The PID namespace, the pid and the start time, joined by `_`. It is safe in a file name. */
+export type Identity = string;
+
+const STATE_FIELD = 0;
+const START_FIELD = 19;
+
+/** In clock ticks since boot, or `undefined` once the process has ended. */
+export function startTimeOf(pid: number): string | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    // The name before these may hold spaces and parentheses.
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return fields[STATE_FIELD] === 'Z' ? undefined : fields[START_FIELD];
+  } catch {
+    return undefined;
+  }
+}
+
+let ownNamespace: string | undefined;
+
+function namespace(): string {
+  return (ownNamespace ??= readlinkSync('/proc/self/ns/pid').replaceAll(/\D/g, ''));
+}
+
+export function identityOf(pid: number): Identity {
+  return `${namespace()}_${pid}_${startTimeOf(pid)}`;
+}
+
+export function pidOf(identity: Identity): number {
+  return Number(identity.split('_')[1]);
+}
+
+/** A process in another PID namespace, such as a container's, cannot be looked up. */
+export function fateOf(identity: Identity): 'alive' | 'ended' | 'unknown' {
+  if (!identity.startsWith(`${namespace()}_`)) return 'unknown';
+  return identityOf(pidOf(identity)) === identity ? 'alive' : 'ended';
+}
+
+/** The process that lasts for the whole run: a test runner's main process, or else this one. */
+export function runPid(): number {
+  const { VITEST_WORKER_ID, JEST_WORKER_ID, NODE_TEST_CONTEXT } = process.env;
+  const isForked = process.send !== undefined && (VITEST_WORKER_ID ?? JEST_WORKER_ID) !== undefined;
+  return isMainThread && (isForked || NODE_TEST_CONTEXT !== undefined) ? process.ppid : process.pid;
+}
