@@ -15,7 +15,6 @@ using wire::Kind;
 
 // Nothing can be polled for a stop, or for the exit of one thread.
 constexpr int kLookAgainMs = 1;
-constexpr int64_t kNsPerSecond = 1'000'000'000;
 
 bool isReadable(int fd, int timeoutMs) {
   pollfd source{fd, POLLIN, 0};

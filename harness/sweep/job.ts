@@ -1,0 +1,68 @@
+/** Checks a caller's options, and gathers what every run of one sweep shares. */
+import { statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { UsageError } from '../core/errors.ts';
+import { checkInteger } from '../core/usage.ts';
+import { shortPath } from '../report/text.ts';
+import type { Plan } from './plan.ts';
+import { readablePaths } from './readable.ts';
+import { list, refuse, text } from './rules.ts';
+import { readScenario } from './scenario-file.ts';
+import { checkScenario, type SweepScenario } from './scenario.ts';
+import { locateSupervisor, type Surroundings } from './supervisor.ts';
+
+export interface SandboxOptions {
+  /** The scenario, or its file. */
+  readonly scenario: SweepScenario | string | URL;
+  /** The program and its arguments, in which `{name}` is that decoy's pid. */
+  readonly command: readonly string[];
+  /** Where it starts. Default: the working folder. */
+  readonly cwd?: string | undefined;
+  /** Default: `process.env`. */
+  readonly env?: NodeJS.ProcessEnv | undefined;
+  /** Ends every sandbox, and rejects. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface SweepOptions extends SandboxOptions {
+  /** Tries only the point with this `id`. */
+  readonly point?: string | undefined;
+  /** How many sandboxes run at once. Default: one per processor, up to 8. */
+  readonly jobs?: number | undefined;
+}
+
+export const SANDBOX_FIELDS = ['scenario', 'command', 'cwd', 'env', 'signal'];
+export const SWEEP_FIELDS = [...SANDBOX_FIELDS, 'point', 'jobs'];
+
+const MOST_DEFAULT_JOBS = 8;
+
+export interface Job extends Plan, Surroundings {
+  readonly file: string | undefined;
+  readonly jobs: number;
+}
+
+async function load(given: SweepOptions['scenario']): Promise<Pick<Job, 'file' | 'scenario'>> {
+  const file = given instanceof URL ? shortPath(fileURLToPath(given)) : given;
+  return typeof file === 'string'
+    ? { file, scenario: await readScenario(file) }
+    : { file: undefined, scenario: checkScenario(file) };
+}
+
+export async function prepare(options: SweepOptions): Promise<Job> {
+  const { command, point, signal, env = process.env } = options;
+  list(text, 1)('command', command);
+  if (point !== undefined) text('point', point);
+  if (point === '') refuse('point', point, 'the id of a point');
+  checkInteger('jobs', options.jobs, 1);
+  const cwd = resolve(options.cwd ?? '.');
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UsageError(`cwd is ${cwd}, which is no folder.`);
+  }
+  const { file, scenario } = await load(options.scenario);
+  const readable = readablePaths(scenario, command, cwd, env);
+  const jobs = options.jobs ?? Math.min(availableParallelism(), MOST_DEFAULT_JOBS);
+  const supervisor = locateSupervisor();
+  return { scenario, command, readable, point, supervisor, cwd, env, signal, file, jobs };
+}
