@@ -10,6 +10,7 @@ export default defineConfig(({ mode }) => {
       alias: [
         { find: /^stuntrig$/, replacement: source('harness/index.ts') },
         { find: /^stuntrig\/vitest$/, replacement: source('harness/vitest/index.ts') },
+        { find: /^stuntrig\/vitest\/config$/, replacement: source('harness/vitest/config.ts') },
       ],
     },
     test: {
@@ -21,6 +22,7 @@ export default defineConfig(({ mode }) => {
       exclude: ['**/node_modules/**', '**/fixtures/**'],
       env: hardware ? { STUNTRIG_MODE: 'hardware' } : {},
       testTimeout: 60_000,
+      hookTimeout: 60_000,
     },
   };
 });

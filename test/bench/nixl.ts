@@ -10,6 +10,7 @@ import { locateNixl } from '../../harness/backends/transfer/library.ts';
 import { openInstallDir } from '../../harness/cli/project.ts';
 import { readSettings } from '../../harness/core/settings.ts';
 import { openParty, part } from '../backends/transfer/pair.ts';
+import { median, printRow } from './rounds.ts';
 
 const MIB = 1024 * 1024;
 const PAGE_BYTES = 4096;
@@ -41,8 +42,6 @@ function openAligned(api: TransferApi, name: string, fill: number) {
   return { agent, bytes: bytes.subarray(offset, offset + MIB), desc: part(desc, offset, MIB) };
 }
 
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1]!;
-
 export async function run(): Promise<void> {
   const library = locateNixl(readSettings().nixl);
   await using rig = createRig({ mode: 'hardware' });
@@ -65,7 +64,7 @@ export async function run(): Promise<void> {
   const exited = once(baseline, 'exit');
   const replies = createInterface(baseline.stdout)[Symbol.asyncIterator]();
 
-  console.log('1 MiB transfers on real NIXL, against the same calls from C++ (goal: 0.9× or more)');
+  // The baseline keeps its own time, so that waking it does not count against it.
   for (const { name, requests, posts } of WORKLOADS) {
     const rounds: { kit: number; plain: number }[] = [];
     for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
@@ -78,8 +77,9 @@ export async function run(): Promise<void> {
     }
     const rate = (side: 'kit' | 'plain') =>
       ((requests * posts) / median(rounds.map((it) => it[side]))).toFixed(0);
-    const ratio = median(rounds.map((it) => it.plain / it.kit)).toFixed(2);
-    console.log(`  ${name}: ${ratio}× (${rate('kit')} MiB/s against ${rate('plain')} MiB/s)`);
+    const ratio = median(rounds.map((it) => it.plain / it.kit));
+    const detail = `${rate('kit')} MiB/s against ${rate('plain')} MiB/s from C++`;
+    printRow(`1 MiB transfers on real NIXL, ${name}`, ratio, '0.9× or more', detail);
   }
 
   baseline.stdin.end();

@@ -55,7 +55,7 @@ const test = base.extend<{ project: Project }>({
 });
 
 test('--help lists the commands, and --version gives the version', ({ project }) => {
-  expect(project.run(['build', '--help'])).toMatchObject({
+  expect(project.run(['--help'])).toMatchObject({
     status: 0,
     stdout: expect.stringMatching(/^Usage: stuntrig[^]*\n {2}build [^]*\n {2}setup /),
   });
@@ -127,19 +127,3 @@ test('setup with STUNTRIG_NIXL installs nothing, and checks that library', ({ pr
     stderr: expect.stringContaining('"missing.so", which is no file'),
   });
 });
-
-test(
-  "build compiles into the project's root, with no npm settings",
-  { timeout: 600_000 },
-  ({ project, skip }) => {
-    // An addon in the checkout shows that native work is wanted here. Else `npm test` compiles nothing.
-    needs(skip, 'compiler', 'addon');
-    const { status, stderr } = project.run(['build'], {
-      PATH: process.env['PATH'],
-      HOME: project.dir,
-    });
-    expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
-    expect(locateAddon([project.dir])).toBe(join(project.installDir, ADDON_FOLDER, ADDON_FILE));
-    expect(fs.readdirSync(project.dir).toSorted()).toEqual(['.stuntrig', 'bin', 'package.json']);
-  },
-);

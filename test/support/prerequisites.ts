@@ -24,6 +24,7 @@ function installed(what: string, locate: () => unknown): void {
 const PREREQUISITES = {
   addon: () => installed('The native addon', locateAddon),
   nixl: () => installed('NIXL', () => locateNixl(readSettings().nixl)),
+  git: () => tool('git', 'git'),
   compiler: () => {
     tool('cmake', 'cmake');
     tool('c++', 'g++');
