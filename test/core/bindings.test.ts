@@ -72,8 +72,8 @@ describe('over a real binding', () => {
   test('objects keep their class, private fields and `this`', async () => {
     await using rig = createRig({ mode: 'hardware' });
     const { api, calls } = await rig.use(llm);
-    const { load } = api;
-    const model = await load('a.gguf');
+    // oxlint-disable-next-line typescript/no-misused-spread -- spreading is what is tested
+    const model = await { ...api }.load('a.gguf');
     expect(model).toBeInstanceOf(Model);
     expect([api.pathOf(model), api.loads, api.describe()]).toEqual(['a.gguf', 1, '1 loads']);
     {
