@@ -8,7 +8,7 @@ import type { Settings } from '../core/settings.ts';
 import { kindOfStray, type StrayEvent } from '../core/stray-errors.ts';
 import { World } from '../core/world.ts';
 import { count, siteText } from '../report/text.ts';
-import type { VirtualClock } from './ambient/clock.ts';
+import type { TimerWatcher, VirtualClock, VirtualTimer } from './ambient/clock.ts';
 import { ambient, type AmbientRun } from './ambient/current.ts';
 import { Finalizers } from './ambient/finalizers.ts';
 import type { Choices } from './choices.ts';
@@ -52,7 +52,7 @@ class ExploredRig extends BaseRig {
   }
 }
 
-export class Run implements AmbientRun, RunHooks {
+export class Run implements AmbientRun, RunHooks, TimerWatcher {
   readonly rig: BaseRig;
   readonly rules: Rules;
   readonly choices: Choices;
@@ -115,17 +115,20 @@ export class Run implements AmbientRun, RunHooks {
 
   start(): void {
     const { clock } = this.#stage;
-    const { scheduler, board } = this.#driver;
-    clock.reset();
-    clock.onArm = (timer) =>
-      (scheduler.timers ??= new TimerOffers(clock, board, this.rig.world)).noteArmed(timer);
+    clock.reset(this);
     if (this.#mode.watched) {
       this.#stopWatching = watchEscapes(
         () => ambient.current?.run === this && this.#waits.length === 0,
         (escape) => (this.#escapes ??= []).push(escape),
       );
     }
-    scheduler.start();
+    this.#driver.scheduler.start();
+  }
+
+  noteArmed(timer: VirtualTimer): void {
+    const { scheduler, board } = this.#driver;
+    scheduler.timers ??= new TimerOffers(this.#stage.clock, board, this.rig.world);
+    scheduler.timers.noteArmed(timer);
   }
 
   setup(): void {
@@ -324,7 +327,7 @@ export class Run implements AmbientRun, RunHooks {
         if (collecting) void this.waitFor(collecting, true);
       };
       const offer = board.make('finalizer', '', finalize, board.current.task.child(true));
-      registration.withdraw = () => board.remove(offer);
+      registration.onWithdraw(() => board.remove(offer));
       board.add(offer);
     }
   }

@@ -70,9 +70,13 @@ export class VirtualTimer {
 
 export type TimerKind = 'timeout' | 'interval' | 'sleep';
 
+export interface TimerWatcher {
+  /** A timer was set, refreshed or set again by its interval. */
+  noteArmed(timer: VirtualTimer): void;
+}
+
 export class VirtualClock {
-  /** Told of each timer that is set, refreshed or set again by its interval. */
-  onArm: ((timer: VirtualTimer) => void) | undefined;
+  #watcher: TimerWatcher | undefined;
   readonly #sinon: SinonClock;
   readonly #startMs: number;
   readonly #timers = new Map<number, VirtualTimer>();
@@ -125,7 +129,7 @@ export class VirtualClock {
     timer.armed = this.#sinon.setTimeout(() => (this.#due = timer), timer.delayMs);
     this.#timers.set(timer.id, timer);
     this.#sorted = undefined;
-    this.onArm?.(timer);
+    this.#watcher?.noteArmed(timer);
   }
 
   disarm(timer: VirtualTimer): void {
@@ -153,8 +157,8 @@ export class VirtualClock {
     this.#sinon.now += durationMs;
   }
 
-  reset(): void {
-    this.onArm = undefined;
+  reset(watcher: TimerWatcher): void {
+    this.#watcher = watcher;
     this.#readings = 0;
     if (this.#timers.size === 0 && this.elapsedMs === 0) return;
     this.#sinon.reset();

@@ -24,6 +24,10 @@ export class Registration {
     this.#held = held;
   }
 
+  onWithdraw(withdraw: () => void): void {
+    this.withdraw = withdraw;
+  }
+
   /** An older registry hides its callback, which only a real collection can then reach. */
   finalize(): void | Promise<void> {
     this.active = false;
