@@ -1,9 +1,3 @@
-import { type Backend, defineBackend } from '../../core/backend.ts';
-import type { AnyFaults } from '../../core/declaration.ts';
-import type { StandIn } from '../../core/stand-in.ts';
-
-export const processesBackend: Backend<object> = defineBackend<object>({
-  name: 'processes',
-  ops: {},
-});
-export type ProcessesStandIn = StandIn<object, AnyFaults<object>>;
+export type { Decoy, DecoySpec, Pidfd, ProcessesApi, ProcessStat, ProcessTable } from './api.ts';
+export { processesBackend, type ProcessesStandIn } from './declaration.ts';
+export { ProcessError } from './error.ts';

@@ -1,0 +1,148 @@
+/**
+ * `spawn`, `exec`, `execFile` and `fork` all make a `ChildProcess` and call its `spawn`. Only that
+ * method and the native handle are replaced, so `killed`, `exitCode` and the events are Node's own.
+ */
+// oxlint-disable no-underscore-dangle -- these are Node's names
+import childProcess, { ChildProcess } from 'node:child_process';
+import { Readable, Writable } from 'node:stream';
+import { UsageError } from '../../../core/errors.ts';
+import type { Patches } from '../../../core/patches.ts';
+import { type Interception, interception } from './current.ts';
+import { rawKill, uvErrno } from './kill.ts';
+
+interface Handle {
+  kill(signal: number): number;
+  close(): void;
+  ref(): void;
+  unref(): void;
+  onexit(code: number, signal: string): void;
+}
+
+interface Child extends ChildProcess {
+  _handle: Handle | null;
+  _closesNeeded: number;
+  _closesGot: number;
+  spawn(options: SpawnOptions): number;
+}
+
+/** As Node has normalised them. */
+interface SpawnOptions {
+  readonly file: string;
+  readonly args: string[];
+  readonly detached?: boolean;
+  readonly stdio?: unknown;
+}
+
+const STANDARD_STREAMS = 3;
+const standIns = new WeakSet<object>();
+
+function nothing(): void {}
+
+function isPiped(stdio: unknown, index: number): boolean {
+  const choice: unknown = Array.isArray(stdio) ? stdio[index] : stdio;
+  return (choice ?? 'pipe') === 'pipe' || choice === 'overlapped';
+}
+
+/** Node emits `close` once the process has exited and each of these has closed. */
+function outputOf(child: Child): Readable {
+  child._closesNeeded++;
+  return new Readable({ read: nothing }).on('close', () => {
+    if (++child._closesGot === child._closesNeeded)
+      child.emit('close', child.exitCode, child.signalCode);
+  });
+}
+
+function openStreams(child: Child, stdio: unknown): void {
+  const [stdin, stdout, stderr] = Array.from({ length: STANDARD_STREAMS }, (_, index) => {
+    if (!isPiped(stdio, index)) return null;
+    return index > 0
+      ? outputOf(child)
+      : new Writable({ write: (_chunk, _encoding, done) => done() });
+  });
+  Object.assign(child, { stdin, stdout, stderr, stdio: [stdin, stdout, stderr] });
+}
+
+function spawnStandIn(current: Interception, child: Child, options: SpawnOptions): number {
+  const { api } = current;
+  if (Array.isArray(options.stdio) && options.stdio.includes('ipc')) {
+    throw new UsageError(
+      'A child of a stand-in has no IPC channel, so fork() cannot be intercepted.',
+    );
+  }
+  const native = child._handle!;
+  native.close();
+  const handle: Handle = {
+    kill: (signal) => (child.pid === undefined ? 0 : rawKill(api, child.pid, signal)),
+    close: nothing,
+    ref: nothing,
+    unref: nothing,
+    onexit(code, signal) {
+      for (const stream of [child.stdout, child.stderr]) stream?.push(null);
+      native.onexit(code, signal);
+    },
+  };
+  standIns.add(child);
+  Object.assign(child, { _handle: handle, spawnfile: options.file, spawnargs: options.args });
+  openStreams(child, options.stdio);
+
+  let pid: number;
+  try {
+    pid = api.spawn(options.args, { detached: options.detached === true });
+  } catch (error) {
+    const errno = uvErrno(error);
+    process.nextTick(() => handle.onexit(errno, ''));
+    return errno;
+  }
+  Object.assign(child, { pid });
+  if (current.stdoutOf(pid) !== '') child.stdout?.push(current.stdoutOf(pid));
+  process.nextTick(() => child.emit('spawn'));
+  // Node reaps and reports in one go, so until `exit` is emitted the pid is still the child's.
+  void api.wait(pid, { reap: false }).then(({ code, signal }) =>
+    process.nextTick(() => {
+      if (interception.current !== current) return;
+      api.tryWait(pid);
+      handle.onexit(code ?? 0, signal ?? '');
+    }),
+  );
+  return 0;
+}
+
+function refuseSync(original: (...args: never[]) => unknown): (...args: never[]) => unknown {
+  return function (this: unknown, ...args): unknown {
+    if (interception.current === undefined) return original.apply(this, args);
+    throw new UsageError(
+      'spawnSync, execSync and execFileSync would run a real program, which could send a real ' +
+        'signal. During intercept() use their async forms, or test with `stuntrig sweep`.',
+    );
+  };
+}
+
+export function patchChildProcess(patches: Patches): void {
+  const prototype = ChildProcess.prototype as Child;
+  patches.replace(
+    prototype,
+    'spawn',
+    (original) =>
+      function (this: Child, options: SpawnOptions) {
+        const { current } = interception;
+        return current ? spawnStandIn(current, this, options) : original.call(this, options);
+      },
+  );
+  patches.replace(
+    prototype,
+    'kill',
+    (original) =>
+      function (this: Child, signal?: number) {
+        if (standIns.has(this) || this._handle === null) return original.call(this, signal);
+        throw new UsageError(
+          `${this.spawnfile} was started before intercept(), so a signal to it would be a real one.`,
+        );
+      },
+  );
+  // The binding is behind all three, and behind saved copies of them.
+  const { binding } = process as unknown as { binding?: (name: string) => { spawn(): unknown } };
+  if (binding) patches.replace(binding('spawn_sync'), 'spawn', refuseSync);
+  else
+    for (const name of ['spawnSync', 'execSync', 'execFileSync'] as const)
+      patches.replace(childProcess, name, refuseSync);
+}

@@ -1,0 +1,28 @@
+/** The part of the API that all three bindings have. */
+import type { Pidfd, ProcessStat, ProcessTable } from './api.ts';
+import { unwrap } from './error.ts';
+import type { Syscalls } from './kernel.ts';
+import { checkPid, type Numbering, renumber } from './numbering.ts';
+import { signalNumber } from './signals.ts';
+
+export function tableOver(calls: Syscalls, numbering: Numbering): ProcessTable {
+  const down = (op: string, pid: number): number => numbering.toKernel(checkPid(op, pid));
+  const up = (pids: number[]): number[] => pids.map((pid) => numbering.fromKernel(pid));
+  return {
+    getpid: () => numbering.fromKernel(calls.getpid()),
+    list: () => up(calls.list()),
+    cmdline: (pid, thread = pid) =>
+      unwrap('cmdline', calls.cmdline(down('cmdline', pid), down('cmdline', thread))),
+    stat: (pid) => renumber(unwrap<ProcessStat>('stat', calls.stat(down('stat', pid))), numbering),
+    threads: (pid) => up(unwrap<number[]>('threads', calls.threads(down('threads', pid)))),
+    pidfdOpen: (pid) => unwrap<Pidfd>('pidfdOpen', calls.pidfdOpen(down('pidfdOpen', pid))),
+    pidfdSendSignal(pidfd, signal) {
+      const number = signalNumber('pidfdSendSignal', signal);
+      unwrap('pidfdSendSignal', calls.pidfdSendSignal(pidfd, number));
+    },
+    pidfdPoll: (pidfd) => unwrap('pidfdPoll', calls.pidfdPoll(pidfd)) === 1,
+    pidfdClose(pidfd) {
+      unwrap('pidfdClose', calls.close(pidfd));
+    },
+  };
+}

@@ -1,0 +1,1 @@
+target_sources(stuntrig PRIVATE binding.cpp link.cpp)
