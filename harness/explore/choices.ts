@@ -28,8 +28,8 @@ export class Choices {
     return offers[index]!;
   }
 
-  /** `width` is the number of offers that it was picked from. */
   noteStep(offer: Offer, width: number): void {
+    offer.width = width;
     this.taken.push(offer);
     const print = mix(offer.hash, width);
     this.prints.push(offer.location === undefined ? print : hashText(offer.location, print));

@@ -48,6 +48,8 @@ export class Offer {
 
   /** Its number in a report. The kit's own steps share the number of the one before. */
   step = 0;
+  /** The number of offers that it was picked from. */
+  width = 1;
   draws: Draw[] | undefined;
   /** If it was released in the same tick as the step before: how many microtasks later. */
   offset: number | undefined;

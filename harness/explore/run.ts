@@ -5,6 +5,7 @@ import type { Finding } from '../core/findings.ts';
 import { settlesWithin } from '../core/real-time.ts';
 import type { Rig } from '../core/rig.ts';
 import type { Settings } from '../core/settings.ts';
+import { captureSite } from '../core/site.ts';
 import { kindOfStray, type StrayEvent } from '../core/stray-errors.ts';
 import { World } from '../core/world.ts';
 import { count, siteText } from '../report/text.ts';
@@ -41,6 +42,8 @@ export interface RunMode {
 
 const CLEANUP_LIMIT_MS = 5000;
 const REPEATS_SHOWN = 1000;
+/** Ticks in one step, for each step that a run may take, before they count as endless. */
+const TICKS_PER_STEP = 50;
 const GRACE_MS = 25;
 const GRACE_WITH_RESOURCES_MS = 300;
 /** While a timeout is still to come, an interval's firings may take this many times the cap. */
@@ -70,6 +73,8 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
   #hang: Hang | undefined;
   #cap: number;
   #aborted = false;
+  #ticks = 0;
+  #ticksAt = 0;
   readonly #waits: (Pause & { settled: boolean; resume(): void })[] = [];
   #escapes: Escape[] | undefined;
   #stopWatching: (() => void) | undefined;
@@ -281,6 +286,19 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
     }
     this.#aborted = true;
     throw new Misuse('livelock', message);
+  }
+
+  admitsTick(): boolean {
+    const { position } = this.#driver;
+    if (this.#ticksAt !== position) this.#ticks = 0;
+    this.#ticksAt = position;
+    if (++this.#ticks <= TICKS_PER_STEP * this.rules.maxSteps) return true;
+    const message = `a loop queued ${count(this.#ticks - 1, 'tick')} without yielding`;
+    const evidence = [{ role: 'loop', origin: { site: captureSite() } }];
+    if (!this.#aborted) this.rig.world.ledger.record('livelock', message, evidence);
+    this.#aborted = true;
+    this.#ticks = 0;
+    return false;
   }
 
   /** No step is taken while it is under way, and it is answered at a quiet moment, so time cannot matter. */

@@ -11,6 +11,7 @@ import type { Script } from './session.ts';
 import type { Chooser, Menu } from './strategies/strategy.ts';
 
 const RUN_LIMIT = 5000;
+const STEP_LIMIT = 1_000_000;
 /** A candidate for an endless run is given up this many steps after the original began to repeat. */
 const STEPS_PAST_THE_KNEE = 400;
 
@@ -71,13 +72,17 @@ class Guided implements Chooser {
 }
 
 function planOf(run: Run): Plan {
-  return shown(run).map(({ task, kind, draws = [], offset }) => ({
-    task: task.key,
-    actor: task.root.key,
-    kind,
-    draws,
-    offset,
-  }));
+  const matters = (offer: Offer, at: number): boolean =>
+    at === 0 || offer.isVisible || offer.width > 1 || offer.draws !== undefined;
+  return shown(run)
+    .filter(matters)
+    .map(({ task, kind, draws = [], offset }) => ({
+      task: task.key,
+      actor: task.root.key,
+      kind,
+      draws,
+      offset,
+    }));
 }
 
 function shown(run: Run): Offer[] {
@@ -185,13 +190,15 @@ export function* shrink(stage: Stage, failing: Run, limitMs: number): Script<Run
 
   let best = { run: failing, plan: planOf(failing), cost: costOf(failing), guide: [] as Plan };
   let runs = 0;
-  const canGoOn = (): boolean => runs < RUN_LIMIT && realNowMs() < deadlineMs;
+  let steps = 0;
+  const canGoOn = (): boolean => runs < RUN_LIMIT && steps < STEP_LIMIT && realNowMs() < deadlineMs;
   for (let pass = 0, fruitless = 0; fruitless < PASSES.length && canGoOn();) {
     const before = best;
     for (const guide of PASSES[pass]!(best.plan)) {
       const run = new Run(stage, rules, new Guided(guide), {});
       runs++;
       yield run;
+      steps += run.choices.taken.length;
       const cost = failsAlike(run) ? costOf(run) : best.cost;
       if (isCheaper(cost, best.cost)) best = { run, plan: planOf(run), cost, guide };
       if (best !== before || !canGoOn()) break;

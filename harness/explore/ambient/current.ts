@@ -14,6 +14,8 @@ export interface AmbientRun {
   readonly finalizers: Finalizers;
   /** Returns the way to cancel it. */
   queueImmediate(callback: () => void): () => void;
+  /** Returns false for the tick that shows a chain of them to be endless. */
+  admitsTick(): boolean;
   onStray(event: StrayEvent, error: unknown): void;
 }
 

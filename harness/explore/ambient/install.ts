@@ -5,6 +5,7 @@ import { catchStrayErrors } from '../../core/stray-errors.ts';
 import { ambient } from './current.ts';
 import { patchFinalizers } from './finalizers.ts';
 import { patchRandomness } from './randomness.ts';
+import { patchTicks } from './ticks.ts';
 import { patchTime } from './timers.ts';
 
 let setTimeoutShim: unknown;
@@ -13,6 +14,7 @@ let setTimeoutShim: unknown;
 export const installShims: () => () => void = shared(() => {
   const patches = new Patches();
   patchTime(patches);
+  patchTicks(patches);
   patchRandomness(patches);
   patchFinalizers(patches);
   syncBuiltinESMExports();

@@ -84,13 +84,14 @@ export class Auto implements Strategy {
     return this.#active.pickStep(menu);
   }
 
-  draw(kind: DrawKind, count: number): number {
+  draw(kind: DrawKind, count: number, partners?: readonly Offer[]): number {
     const estimate = this.#estimate;
-    if (estimate === undefined || kind === 'offset') return this.#active.draw(kind, count);
+    if (estimate === undefined || kind === 'offset')
+      return this.#active.draw(kind, count, partners);
     if (kind === 'fault') estimate.faults += count - 1;
     else if (kind === 'partner') estimate.pairs += (count - 1) * OFFSETS;
     else estimate.product *= count;
-    return this.#active.draw(kind, count);
+    return this.#active.draw(kind, count, partners);
   }
 
   endRun(taken: readonly Offer[]): void {

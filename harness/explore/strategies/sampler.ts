@@ -1,81 +1,36 @@
 /** Independent random runs. A picker orders the steps; this decides everything else. */
 import type { DrawKind, Offer } from '../offer.ts';
 import type { Random } from '../random.ts';
+import { FaultSweep, LatePartner, Rarely } from './perturbations.ts';
 import type { Picker, PickerFactory } from './pickers.ts';
 import type { Menu, Strategy } from './strategy.ts';
 
-/** The share of runs that get each perturbation. The rest search orderings alone. */
-const FAULT_SHARE = 2 / 3;
-const PAIR_SHARE = 1 / 2;
-const LONG_SHOT_SHARE = 1 / 2;
+type Theme = 'order' | 'fault' | 'pair' | 'long shot';
 
-/** Fires at about one of the chances that a run offers, judging by how many the last run did. */
-class Rarely {
-  #chances = 0;
-  #expected = 1;
-  #target = -1;
-  #again = 0;
-
-  startRun(random: Random, share: number): void {
-    // A run that takes its chance is offered no more, so only one that did not gives their number.
-    if (this.#chances > 0 && (this.#target < 0 || this.#target >= this.#chances)) {
-      this.#expected = this.#chances;
-    }
-    this.#chances = 0;
-    this.#target = random.chance(share) ? random.below(this.#expected) : -1;
-    this.#again = this.#target >= 0 && random.chance(0.5) ? 2 / (this.#expected + 2) : 0;
-  }
-
-  now(random: Random): boolean {
-    const chance = this.#chances++;
-    return (
-      chance === this.#target ||
-      (chance > this.#target && this.#again > 0 && random.chance(this.#again))
-    );
-  }
-}
-
-/** As SQLite tests its I/O errors: each position in turn, in each way that it can fail. */
-class FaultSweep {
-  #position = 0;
-  #variant = 1;
-  #positions = 1;
-  #seen = 0;
-  #active = false;
-  #variants = 0;
-
-  startRun(active: boolean): void {
-    this.#positions = Math.max(this.#positions, this.#seen);
-    if (this.#active && ++this.#variant >= this.#variants) {
-      this.#variant = 1;
-      this.#position = (this.#position + 1) % this.#positions;
-    }
-    this.#active = active;
-    this.#seen = 0;
-    this.#variants = 0;
-  }
-
-  /** Faults beyond the swept one, where the budget allows them, are random. */
-  draw(random: Random, count: number): number {
-    const position = this.#seen++;
-    if (!this.#active || position < this.#position) return 0;
-    if (position === this.#position) {
-      this.#variants = count;
-      return Math.min(this.#variant, count - 1);
-    }
-    const odds =
-      position === this.#position + 1 ? 1 / 3 : 1 / (this.#positions - this.#position + 1);
-    return random.chance(odds) ? 1 + random.below(count - 1) : 0;
-  }
-}
+/** Most bugs need one perturbation, and others get in its way. So each run has a theme. */
+const THEME_WEIGHTS: Readonly<Record<Theme, number>> = {
+  order: 1,
+  fault: 2,
+  pair: 2,
+  'long shot': 1,
+};
+/** The odds of each perturbation in a run whose theme it is not. */
+const ASIDE_ODDS = 1 / 4;
+/** The share of pairs whose second step is held back for the purpose. The rest fall at random. */
+const HELD_SHARE = 2 / 3;
 
 export class Sampler implements Strategy {
   readonly #random: Random;
   readonly #nextFactory: () => PickerFactory;
   readonly #faults = new FaultSweep();
+  readonly #latePartner = new LatePartner();
   readonly #pairs = new Rarely();
   readonly #longShots = new Rarely();
+  /** Those that some run has offered, each as often as its weight. */
+  readonly #themes: Theme[] = ['order'];
+  readonly #offered = { order: true, fault: false, pair: false, 'long shot': false };
   #picker!: Picker;
+  #holdsPartner = false;
   #eventOdds = 0;
   #lastRun: readonly Offer[] = [];
 
@@ -86,27 +41,51 @@ export class Sampler implements Strategy {
 
   startRun(): boolean {
     const random = this.#random;
-    // The first run is unperturbed, which measures the others' chances.
-    const scale = this.#lastRun.length === 0 ? 0 : 1;
+    const theme = this.#themes[random.below(this.#themes.length)]!;
+    const pairs = this.#includes('pair', theme);
+    this.#holdsPartner = pairs && random.chance(HELD_SHARE);
     this.#picker = this.#nextFactory()(random, this.#lastRun);
-    this.#faults.startRun(random.chance(scale * FAULT_SHARE));
-    this.#pairs.startRun(random, scale * PAIR_SHARE);
-    this.#longShots.startRun(random, scale * LONG_SHOT_SHARE);
+    this.#faults.startRun(this.#includes('fault', theme));
+    this.#latePartner.startRun(random, this.#lastRun, this.#holdsPartner);
+    this.#pairs.startRun(random, pairs && !this.#holdsPartner);
+    this.#longShots.startRun(random, this.#includes('long shot', theme));
     this.#eventOdds = random.float();
     return true;
   }
 
-  pickStep({ offers, ordinary }: Menu): number {
-    if (offers.length > ordinary && this.#longShots.now(this.#random)) {
-      return ordinary + this.#random.below(offers.length - ordinary);
-    }
-    return this.#picker(offers, ordinary);
+  #includes(perturbation: Theme, theme: Theme): boolean {
+    if (perturbation === theme) return true;
+    return theme !== 'order' && this.#offered[perturbation] && this.#random.chance(ASIDE_ODDS);
   }
 
-  draw(kind: DrawKind, count: number): number {
+  #noteOffered(theme: Theme): void {
+    this.#offered[theme] = true;
+    this.#themes.push(...Array<Theme>(THEME_WEIGHTS[theme]).fill(theme));
+  }
+
+  pickStep({ offers, ordinary }: Menu): number {
+    const longShots = offers.length - ordinary;
+    if (longShots > 0 && !this.#offered['long shot']) this.#noteOffered('long shot');
+    if (longShots > 0 && this.#longShots.now(this.#random)) {
+      return ordinary + this.#random.below(longShots);
+    }
+    const held = ordinary > 1 ? this.#latePartner.find(offers) : -1;
+    if (held < 0 || held >= ordinary) return this.#picker(offers, ordinary);
+    const index = this.#picker(offers.toSpliced(held, 1), ordinary - 1);
+    return index < held ? index : index + 1;
+  }
+
+  draw(kind: DrawKind, count: number, partners?: readonly Offer[]): number {
     const random = this.#random;
-    if (kind === 'fault') return this.#faults.draw(random, count);
-    if (kind === 'partner') return this.#pairs.now(random) ? 1 + random.below(count - 1) : 0;
+    if (kind === 'partner') {
+      if (!this.#offered.pair) this.#noteOffered('pair');
+      if (this.#holdsPartner && partners) return this.#latePartner.draw(random, partners);
+      return this.#pairs.now(random) ? 1 + random.below(count - 1) : 0;
+    }
+    if (kind === 'fault') {
+      if (!this.#offered.fault) this.#noteOffered('fault');
+      return this.#faults.draw(random, count);
+    }
     if (kind === 'event') return random.chance(this.#eventOdds) ? 1 + random.below(count - 1) : 0;
     return random.below(count);
   }

@@ -41,8 +41,8 @@ export class Sharded implements Strategy {
     );
   }
 
-  draw(kind: DrawKind, count: number): number {
-    if (this.#sharers === 1) return this.#inner.draw(kind, count);
+  draw(kind: DrawKind, count: number, partners?: readonly Offer[]): number {
+    if (this.#sharers === 1) return this.#inner.draw(kind, count, partners);
     return this.#choose(count, kind === 'value' ? count : 1, (mine) =>
       mine.length === 1 ? 0 : this.#inner.draw(kind, mine.length),
     );
