@@ -6,11 +6,12 @@ import type { Rig } from './core/rig.ts';
 import { type Mode, readSettings } from './core/settings.ts';
 import { checkChoice, checkFields } from './core/usage.ts';
 import { World } from './core/world.ts';
+import { RunnerStation, STATION_FIELDS, type StationOptions } from './onboard/station.ts';
 import { failureOf } from './report/failure.ts';
 import { rigReport } from './report/rig-report.ts';
 
-export interface RigOptions {
-  /** Default: `STUNTRIG_MODE`, or else `fake`. */
+export interface RigOptions extends StationOptions {
+  /** For every backend. Default: `STUNTRIG_MODE`, or else `fake`. */
   readonly mode?: Mode;
   /** The runner's way to skip a test that this mode cannot serve. Without it such a test fails. */
   readonly skip?: (reason: string) => void;
@@ -25,14 +26,17 @@ export function createRig(options: RigOptions = {}): Rig {
 }
 
 export class PlainRig extends BaseRig {
+  readonly station: RunnerStation;
   #closing: Promise<void> | undefined;
 
   constructor(options: RigOptions) {
-    checkFields('The argument of createRig', options, ['mode', 'skip']);
+    checkFields('The argument of createRig', options, ['mode', 'skip', ...STATION_FIELDS]);
     checkChoice('createRig: mode', options.mode, ['fake', 'hardware']);
-    const settings = readSettings();
-    const mode = options.mode ?? settings.mode;
-    super(new World(new PlainDriver(), { ...settings, mode }, options.skip));
+    const { mode } = options;
+    const settings = { ...readSettings(), ...(mode && { mode, backendModes: undefined }) };
+    const station = new RunnerStation(settings, options);
+    super(new World(new PlainDriver(), settings, options.skip, station));
+    this.station = station;
   }
 
   /** Only the first call reports, so that a `finally` may close a rig again. */
@@ -42,10 +46,11 @@ export class PlainRig extends BaseRig {
 
   async #close(): Promise<void> {
     const { world } = this;
+    this.station.cancelWait();
     await settlesWithin(this.idle(), SETTLE_LIMIT_MS);
     world.closed = true;
     this.recordLeaks();
-    await this.cleanUp();
+    await this.station.close(world.ledger, () => this.cleanUp());
 
     const { findings: found, expectations } = world.ledger;
     // A test that was skipped half-way had no chance to release its handles or fire its faults.

@@ -10,7 +10,7 @@ import type { Seam } from './seam.ts';
 import type { Mode } from './settings.ts';
 import { siteOfError } from './site.ts';
 import { openSeam, openStubs, type StandIn, standInFor } from './stand-in.ts';
-import { checkFunction } from './usage.ts';
+import { checkFunction, checkInteger } from './usage.ts';
 import { SharedWord, type Word } from './word.ts';
 import type { World } from './world.ts';
 
@@ -29,7 +29,10 @@ export abstract class BaseRig implements Rig {
   }
 
   get mode(): Mode {
-    return this.world.settings.mode;
+    const { mode, backendModes } = this.world.settings;
+    const sides = this.seams.filter((seam) => seam.parts !== undefined);
+    if (backendModes === undefined || sides.length === 0) return mode;
+    return sides.some((seam) => seam.port.mode === 'hardware') ? 'hardware' : 'fake';
   }
 
   get ledger(): Rig['ledger'] {
@@ -44,6 +47,11 @@ export abstract class BaseRig implements Rig {
 
   resource(kind: string): Resource {
     return this.#standIn(resourcePlan(kind), openStubs) as Resource;
+  }
+
+  async devices(count?: number): Promise<readonly number[]> {
+    checkInteger('The argument of rig.devices', count, 1);
+    return this.world.station.devices(count);
   }
 
   #standIn(plan: Plan, open: (world: World, plan: Plan) => Seam | Promise<Seam>): unknown {
@@ -166,7 +174,9 @@ export abstract class BaseRig implements Rig {
       // A call that never came back may still be using it.
       if (value === undefined || handle.state !== 'live' || handle.users.length > 0) continue;
       try {
-        await port.within(() => plan.kinds[handle.kind]!.cleanup!(parts!.api, value as never));
+        const cleanup = (): unknown =>
+          plan.kinds[handle.kind]!.cleanup!(parts!.api, value as never);
+        await port.run(`cleaning up ${handle.name}`, () => port.within(cleanup));
       } catch (error) {
         this.#cleanupFailed(error);
       }

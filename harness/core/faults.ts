@@ -3,6 +3,7 @@ import type { Fault, Op, Plan } from './backend.ts';
 import type { Call } from './call.ts';
 import { UsageError } from './errors.ts';
 import type { Expectation } from './ledger.ts';
+import { modeOf } from './settings.ts';
 import { firstDue, Trigger, type TriggerOptions } from './trigger.ts';
 import { checkChoice, checkFields, checkInteger, listOf } from './usage.ts';
 import type { World } from './world.ts';
@@ -63,7 +64,10 @@ export class Faults {
       throw new UsageError(`${where} takes \`times\` or \`always\`, not both.`);
     }
     const declared = options.fault === undefined ? op.faults[0]! : faultNamed(op, options.fault);
-    if (declared.declared.fakeOnly && this.#world.settings.mode === 'hardware') {
+    if (
+      declared.declared.fakeOnly &&
+      modeOf(this.#world.settings, this.#plan.name) === 'hardware'
+    ) {
       this.#world.skip(`only the fake can produce the fault ${name}:${declared.name}`);
     }
     const required = options.times ?? 1;

@@ -18,6 +18,8 @@ export type FailureKind =
   | 'nondeterminism'
   | 'no-choice'
   | 'leftover-timer'
+  | 'device-leak'
+  | 'hang'
   | 'cleanup'
   | 'mutant-survived'
   | (string & {});

@@ -4,6 +4,7 @@ import type { Op, Plan } from './backend.ts';
 import type { Call } from './call.ts';
 import type { EventSource, Probe } from './driver.ts';
 import { type Target, unwrap } from './facade.ts';
+import { type Mode, modeOf } from './settings.ts';
 import type { SideEvent, SideParts } from './side.ts';
 import type { World } from './world.ts';
 
@@ -11,6 +12,8 @@ const NO_EVENTS: readonly SideEvent[] = [];
 
 export class Port implements EventSource {
   readonly name: string;
+  /** Stubs are fake in any mode. */
+  readonly mode: Mode;
   readonly #world: World;
   readonly #parts: SideParts<object, object> | undefined;
   readonly #hasMethods: boolean;
@@ -23,6 +26,7 @@ export class Port implements EventSource {
   /** Without `parts` the side is stubs. */
   constructor(world: World, plan: Plan, parts: SideParts<object, object> | undefined) {
     this.name = plan.name;
+    this.mode = parts === undefined ? 'fake' : modeOf(world.settings, plan.name);
     this.#world = world;
     this.#parts = parts;
     this.#hasMethods = plan.methods.length > 0 && parts !== undefined;
@@ -33,7 +37,20 @@ export class Port implements EventSource {
     return this.#depth > 0 || this.#inside?.getStore() === true;
   }
 
-  invoke(call: Call, { run, self, newTarget }: Target): unknown {
+  invoke(call: Call, target: Target): unknown {
+    if (this.mode === 'fake') return this.#invoke(call, target);
+    const { record: what, origin, op } = call;
+    const native = { backend: this.name, what, origin, waits: op.declared.waits };
+    return this.#world.station.witness(native, () => this.#invoke(call, target));
+  }
+
+  /** Runs the side's code that is no call through the seam, such as a cleanup. */
+  run<T>(what: string, work: () => T): T {
+    if (this.mode === 'fake') return work();
+    return this.#world.station.witness({ backend: this.name, what }, work);
+  }
+
+  #invoke(call: Call, { run, self, newTarget }: Target): unknown {
     if (!this.#hasMethods) {
       return newTarget ? Reflect.construct(run, call.args, newTarget) : run.apply(self, call.args);
     }
@@ -56,7 +73,7 @@ export class Port implements EventSource {
 
   /** Makes `rig.idle()` wait for a real side's answer. A fake's may need the test's help. */
   track(op: Op, answer: Promise<unknown>): Promise<unknown> {
-    const isReal = this.#parts !== undefined && this.#world.settings.mode === 'hardware';
+    const isReal = this.mode === 'hardware';
     return isReal && !op.declared.waits ? this.#world.driver.outside(answer) : answer;
   }
 
@@ -102,6 +119,6 @@ export class Port implements EventSource {
 
   close(): void | Promise<void> {
     this.#inside?.disable();
-    return this.#parts?.close?.();
+    return this.#parts?.close && this.run('closing', () => this.#parts!.close!());
   }
 }

@@ -8,6 +8,7 @@ import type { Word } from './word.ts';
 
 /** One test's, or one explored run's, world. */
 export interface Rig extends AsyncDisposable {
+  /** Where backends differ in mode: `hardware` if any that this rig uses is on its real side. */
   readonly mode: Mode;
   readonly ledger: {
     /** Accepts one finding of this kind, and fails the test if none occurs. */
@@ -20,6 +21,8 @@ export interface Rig extends AsyncDisposable {
   ): Promise<StandIn<Api, Faults, Controls>>;
   /** This rig's stand-in for things of one kind that are created, used and destroyed. */
   resource(kind: string): Resource;
+  /** Waits for devices, which nobody else has until the rig closes. The first call sets how many. */
+  devices(count?: number): Promise<readonly number[]>;
   /** This rig's shared int32 of that name. */
   word(name: string): Word;
 

@@ -13,6 +13,7 @@ import { type HandleTable, isObject } from './handles.ts';
 import { Holds } from './holds.ts';
 import type { Lifetimes } from './lifetimes.ts';
 import { Port } from './port.ts';
+import { modeOf } from './settings.ts';
 import type { SideParts } from './side.ts';
 import { Stubs } from './stubs.ts';
 import type { World } from './world.ts';
@@ -46,7 +47,7 @@ export class Seam implements CallScope, Interceptor {
     this.table = lifetimes.table;
     this.faults = new Faults(world, plan);
     this.holds = new Holds(world, plan);
-    this.state = plan.declared.state?.({ mode: world.settings.mode });
+    this.state = plan.declared.state?.({ mode: modeOf(world.settings, plan.name) });
     this.controls = parts?.controls ?? NO_CONTROLS;
     if (parts) {
       this.api = wrapBinding(plan, parts.api, this);

@@ -1,5 +1,6 @@
 /** One side of the seam, fake or real, when it is more than a bare binding. */
 import type { Settings } from './settings.ts';
+import type { DeviceDriver } from './station.ts';
 
 /** Something that may happen next inside a fake with no call: a transfer lands, a child steps. */
 export interface SideEvent {
@@ -28,6 +29,10 @@ export interface SideContext {
   standIn(): unknown;
   /** For a real side's controls that only a fake can serve: skips the test, or throws. */
   fakeOnly(reason: string): never;
+  /** For a real side: waits for the rig's devices, which nobody else has until the rig closes. */
+  devices(driver: DeviceDriver): Promise<readonly number[]>;
+  /** Reports a device error. After the test the device gets a new context, or is retired. */
+  deviceFailed(device: number, cause: unknown): void;
 }
 
 export interface SideParts<Api, Controls> {

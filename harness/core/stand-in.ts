@@ -7,7 +7,8 @@ import { type FailOptions, opNamed } from './faults.ts';
 import type { Hold, HoldOptions } from './holds.ts';
 import { Lifetimes } from './lifetimes.ts';
 import { Seam } from './seam.ts';
-import { partsOf } from './side.ts';
+import { modeOf } from './settings.ts';
+import { partsOf, type SideContext } from './side.ts';
 import type { World } from './world.ts';
 
 type OpOf<Faults> = keyof Faults & string;
@@ -44,7 +45,8 @@ export function openStubs(world: World, plan: Plan): Seam {
 
 /** Opens the side that the mode asks for. It never falls back to the other. */
 export function openSeam(world: World, plan: Plan): Seam | Promise<Seam> {
-  const hardware = world.settings.mode === 'hardware';
+  const hardware = modeOf(world.settings, plan.name) === 'hardware';
+  if (hardware && world.driver.explores) world.skip(`a search needs the fake of ${plan.name}`);
   const make = hardware ? plan.declared.real : plan.declared.fake;
   if (make === undefined) {
     return hardware ? world.skip(`${plan.name} has no real side`) : openStubs(world, plan);
@@ -57,7 +59,7 @@ export function openSeam(world: World, plan: Plan): Seam | Promise<Seam> {
     }
     return (seam = new Seam(world, plan, lifetimes, partsOf(made)));
   };
-  const made: unknown = make({
+  const context: SideContext = {
     settings: world.settings,
     nameOf: (handle, kind) => nameIn(lifetimes.table, handle, kind),
     wake: () => seam?.port.changed(),
@@ -68,7 +70,12 @@ export function openSeam(world: World, plan: Plan): Seam | Promise<Seam> {
     outside: (work) => void world.driver.outside(work).catch(() => {}),
     standIn: () => standInFor(seam!),
     fakeOnly: (reason) => world.skip(reason),
-  });
+    devices: (driver) => world.station.devices(undefined, driver),
+    deviceFailed: (device, cause) => world.station.deviceFailed(device, cause),
+  };
+  const made: unknown = hardware
+    ? world.station.witness({ backend: plan.name, what: 'opening' }, () => make(context))
+    : make(context);
   return made instanceof Promise ? world.driver.outside(made).then(finish) : finish(made);
 }
 

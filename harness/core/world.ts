@@ -5,6 +5,7 @@ import { type Origin, UNKNOWN_ORIGIN } from './findings.ts';
 import { Ledger } from './ledger.ts';
 import type { Settings } from './settings.ts';
 import { captureSite } from './site.ts';
+import { fakeStation, type Station } from './station.ts';
 import { Trace } from './trace.ts';
 
 export type Skip = (reason: string) => void;
@@ -13,6 +14,7 @@ export type Skip = (reason: string) => void;
 export class World {
   readonly driver: Driver;
   readonly settings: Settings;
+  readonly station: Station;
   readonly ledger: Ledger;
   readonly trace: Trace | undefined;
   /** Once set, no call reaches a side. */
@@ -23,9 +25,10 @@ export class World {
   readonly #skip: Skip | undefined;
   #actors: AsyncLocalStorage<string> | undefined;
 
-  constructor(driver: Driver, settings: Settings, skip?: Skip) {
+  constructor(driver: Driver, settings: Settings, skip?: Skip, station = fakeStation(settings)) {
     this.driver = driver;
     this.settings = settings;
+    this.station = station;
     this.ledger = new Ledger(driver);
     this.trace = driver.detailed ? new Trace(driver) : undefined;
     this.#skip = skip;
