@@ -100,7 +100,7 @@ const HANDLE_FIELDS = ['parent', 'closesWithParent', 'stub', 'cleanup'];
 // prettier-ignore
 const OP_FIELDS = [
   'sync', 'opens', 'uses', 'closes', 'dependsOn', 'idempotent', 'forwards', 'failed',
-  'failureLeaves', 'guard', 'observe', 'readOnly', 'touches', 'waits', 'fake', 'faults',
+  'failureLeaves', 'guard', 'observe', 'readOnly', 'word', 'touches', 'waits', 'fake', 'faults',
 ];
 // prettier-ignore
 const FAULT_FIELDS = [

@@ -72,6 +72,7 @@ export class Lifetimes {
         handle.state = 'released';
         handle.released = call.origin;
         this.table.unreleased.delete(handle);
+        this.#world.trace?.noteRelease(call, handle);
         for (const it of handle.supports) it.dependents?.delete(handle);
       }
     }

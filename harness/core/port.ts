@@ -82,7 +82,12 @@ export class Port implements EventSource {
   }
 
   fire(event: SideEvent): void {
-    this.#world.trace?.add({ actor: event.actor }, event.label);
+    const { actor, word } = event;
+    this.#world.trace?.add(
+      { actor },
+      event.label,
+      word === undefined ? undefined : { name: `${actor}.${word}`, writes: !event.readOnly },
+    );
     this.#touch(event.touches, !event.readOnly);
     event.fire();
   }

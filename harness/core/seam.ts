@@ -92,7 +92,7 @@ export class Seam implements CallScope, Interceptor {
       const heldBefore = this.holds.claim(call, 'before');
       const heldAfter = this.holds.claim(call, 'after');
       this.#admit(call);
-      trace?.add(call.origin, call.record, true);
+      trace?.addCall(call, true);
 
       const deliver = (outcome: Outcome): void => {
         this.#settle(call, outcome);
@@ -198,6 +198,7 @@ export class Seam implements CallScope, Interceptor {
       typeof declared.opens === 'object' ? declared.opens.from(result, ...call.args) : result;
     if (value === undefined || value === null) return fulfilled(result);
     const handle = this.lifetimes.open(call, kind!, value);
+    this.world.trace?.noteOpen(call, handle, value, this.plan.name);
     if (this.plan.methods.length === 0 || !isObject(value)) return fulfilled(result);
     const wrapped = wrapMethods(this.plan, kind!, value, this, this.#stubs);
     this.table.alias(wrapped, handle);
@@ -236,7 +237,8 @@ export class Seam implements CallScope, Interceptor {
     else driver.noteWrite();
   }
 
-  #record({ record, origin }: Call, outcome: Outcome): void {
+  #record(call: Call, outcome: Outcome): void {
+    const { record } = call;
     if (outcome.status === 'fulfilled') {
       record.status = 'returned';
       record.result = snapshot(outcome.value, this.table);
@@ -244,7 +246,7 @@ export class Seam implements CallScope, Interceptor {
       record.status = outcome.reason instanceof Misuse ? 'refused' : 'threw';
       record.result = messageOf(outcome.reason);
     }
-    this.world.trace?.add(origin, record);
+    this.world.trace?.addCall(call);
   }
 
   /** A late release, as from a finalizer, must not break whichever test is running by then. */

@@ -11,6 +11,8 @@ export interface SideEvent {
   /** As on an operation: the one part of the backend that it touches, and whether it only reads. */
   readonly touches?: string;
   readonly readOnly?: boolean;
+  /** The word of its actor's mailbox that it loads or stores, which the trace viewer marks. */
+  readonly word?: string | undefined;
   fire(): void;
 }
 

@@ -1,6 +1,24 @@
+import type { Call } from './call.ts';
 import type { CallRecord } from './calls.ts';
 import type { Driver } from './driver.ts';
 import type { Origin } from './findings.ts';
+import { type Handle, isObject } from './handles.ts';
+
+/** What a trace remembers of a handle. Unlike a `Handle`, it leads to none of the caller's objects. */
+export interface Lifetime {
+  readonly name: string;
+  readonly backend: string;
+  /** The handle itself, if it is a number or the like. */
+  readonly value: unknown;
+  readonly parent: Lifetime | undefined;
+  readonly openedBy: CallRecord;
+  releasedBy: CallRecord | undefined;
+}
+
+export interface WordAccess {
+  readonly name: string;
+  readonly writes: boolean;
+}
 
 export interface TraceEntry {
   readonly step: number;
@@ -9,23 +27,80 @@ export interface TraceEntry {
   /** A call appears twice if it is async: when it `starts`, and when it has its result. */
   readonly what: string | CallRecord;
   readonly starts: boolean;
+  /** The handles that a call uses or closes, and the one that it opens. */
+  readonly handles: readonly Lifetime[];
+  readonly opens: Lifetime | undefined;
+  readonly word: WordAccess | undefined;
 }
 
-/** A plain test may make millions of calls, and its report shows only the last few. */
-const PLAIN_LIMIT = 64;
+/** A plain test may make millions of calls, so it keeps only the last 10,000 or more. */
+const PLAIN_LIMIT = 20_000;
+const NO_HANDLES: readonly Lifetime[] = [];
 
 /** What happened, in order. Only a detailed driver's rig has one. */
 export class Trace {
   readonly entries: TraceEntry[] = [];
+  /** How many entries before the first were let go. */
+  dropped = 0;
+  /** The handles that are not released, in the order opened. */
+  readonly live = new Set<Lifetime>();
   readonly #driver: Driver;
+  readonly #lifetimes = new WeakMap<Handle | Call, Lifetime>();
 
   constructor(driver: Driver) {
     this.#driver = driver;
   }
 
-  add(origin: Origin, what: string | CallRecord, starts = false): void {
+  add(origin: Origin, what: string, word?: WordAccess): void {
+    this.#push(origin, what, false, NO_HANDLES, undefined, word);
+  }
+
+  addCall(call: Call, starts = false): void {
+    const { op, used, closing } = call;
+    const handles: Lifetime[] = [];
+    for (const handle of used) handles.push(this.#lifetimes.get(handle)!);
+    for (const handle of closing) handles.push(this.#lifetimes.get(handle)!);
+    const opens = op.opens === undefined ? undefined : this.#lifetimes.get(call);
+    const { word, readOnly } = op.declared;
+    const access =
+      word === undefined || starts || call.record.status !== 'returned'
+        ? undefined
+        : { name: used[0] ? `${used[0].name}.${word}` : word, writes: !readOnly };
+    this.#push(call.origin, call.record, starts, handles, opens, access);
+  }
+
+  noteOpen(call: Call, handle: Handle, value: unknown, backend: string): void {
+    // A library may hand out a live handle again.
+    const lifetime = this.#lifetimes.get(handle) ?? {
+      name: handle.name,
+      backend,
+      value: isObject(value) ? undefined : value,
+      parent: handle.parent && this.#lifetimes.get(handle.parent),
+      openedBy: call.record,
+      releasedBy: undefined,
+    };
+    this.#lifetimes.set(handle, lifetime).set(call, lifetime);
+    this.live.add(lifetime);
+  }
+
+  noteRelease(call: Call, handle: Handle): void {
+    const lifetime = this.#lifetimes.get(handle)!;
+    lifetime.releasedBy = call.record;
+    this.live.delete(lifetime);
+  }
+
+  #push(
+    origin: Origin,
+    what: string | CallRecord,
+    starts: boolean,
+    handles: readonly Lifetime[],
+    opens: Lifetime | undefined,
+    word: WordAccess | undefined,
+  ): void {
     const { step, elapsedMs, explores } = this.#driver;
-    this.entries.push({ step, elapsedMs, origin, what, starts });
-    if (!explores && this.entries.length >= 2 * PLAIN_LIMIT) this.entries.splice(0, PLAIN_LIMIT);
+    this.entries.push({ step, elapsedMs, origin, what, starts, handles, opens, word });
+    if (explores || this.entries.length < 2 * PLAIN_LIMIT) return;
+    this.entries.splice(0, PLAIN_LIMIT);
+    this.dropped += PLAIN_LIMIT;
   }
 }

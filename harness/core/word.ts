@@ -47,7 +47,10 @@ export class SharedWord implements Word {
         }
         if (write) driver.noteWrite();
         else driver.noteRead(probe!, before);
-        trace?.add(origin, this.#describe(operation, operand, expected, before));
+        trace?.add(origin, this.#describe(operation, operand, expected, before), {
+          name: this.#name,
+          writes: write,
+        });
         resolve(operation === 'store' ? operand : before);
       };
       driver.schedule({ kind: 'word', name: operation, location: this.#name, probe, run });
