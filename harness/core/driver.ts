@@ -2,6 +2,7 @@
  * What decides when things happen. A plain test's driver lets everything happen at once; the
  * explorer's turns each request below into an entry of its sequence of choices.
  */
+import type { CallRecord } from './calls.ts';
 import type { SideEvent } from './side.ts';
 
 /** Shared state that a step touched. Without a `part` it is the whole scope. */
@@ -28,6 +29,7 @@ export interface Point {
   /** The state that it will touch, as far as that is known beforehand. */
   readonly location?: string | undefined;
   readonly probe?: Probe | undefined;
+  readonly call?: CallRecord;
   /** For a join: the first actor's start, and the positions at which the actors finished. */
   readonly joins?: { readonly firstStart: Point; readonly finishes: readonly number[] };
   readonly run: () => void;
@@ -42,6 +44,8 @@ export interface EventSource {
 
 export interface Driver {
   readonly explores: boolean;
+  /** Whether it forces an explored run's order on the real sides, which a search may not open. */
+  readonly forces?: boolean;
   /** Whether to pay for stacks and a trace. A search does so only to replay a failure. */
   readonly detailed: boolean;
   /** Whether `touch` has a listener. */
@@ -55,6 +59,8 @@ export interface Driver {
   readonly mayInject: boolean;
 
   schedule(point: Point): void;
+  /** An async call has its answer, which `deliver` passes on. Without this it goes on at once. */
+  answer?(call: CallRecord, deliver: () => void): void;
   /** One of `count` values. */
   choose(label: string, count: number): number;
   /** One of `count` ways to fail a call, from 1, or 0 for none. */

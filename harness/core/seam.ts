@@ -99,12 +99,16 @@ export class Seam implements CallScope, Interceptor {
         if (outcome.status === 'rejected') reject(outcome.reason);
         else resolve(outcome.value);
       };
-      const answer = (outcome: Outcome | undefined): void => {
-        if (outcome === undefined || this.world.closed) return;
+      const passOn = (outcome: Outcome): void => {
         if (heldAfter) heldAfter.stop(call, () => deliver(outcome));
         else if (driver.explores) deliver(outcome);
         // The call stays pending, and its handles in use, at least until its caller could await it.
         else void Promise.resolve(outcome).then(deliver);
+      };
+      const answer = (outcome: Outcome | undefined): void => {
+        if (outcome === undefined || this.world.closed) return;
+        if (driver.answer) driver.answer(call.record, () => passOn(outcome));
+        else passOn(outcome);
       };
       const run = (): void => {
         if (this.world.closed) return;
@@ -119,6 +123,7 @@ export class Seam implements CallScope, Interceptor {
           name: op.name,
           location: this.plan.name,
           probe: this.port.probeFor(call),
+          call: call.record,
           run,
         });
       if (heldBefore) heldBefore.stop(call, schedule);

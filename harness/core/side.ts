@@ -37,6 +37,14 @@ export interface SideContext {
   deviceFailed(device: number, cause: unknown): void;
 }
 
+/** A real side that does nothing by itself for the time being, so that an order can be forced on it. */
+export interface Lockstep {
+  /** Lets that one of the fake's events happen, and settles when it has. */
+  take(event: Pick<SideEvent, 'actor' | 'label'>): void | Promise<void>;
+  /** The side acts by itself again. */
+  end(): void;
+}
+
 export interface SideParts<Api, Controls> {
   readonly api: Api;
   /** The test's own levers, which become members of the stand-in. They bypass the seam. */
@@ -47,6 +55,8 @@ export interface SideParts<Api, Controls> {
    * out those that the test holds, and those of an actor that would only spin.
    */
   events?(): readonly SideEvent[];
+  /** For a real side that does by itself what its fake lists in `events`. Only `confirm` calls it. */
+  lockstep?(): Lockstep;
   /** Frees whatever is left, however the test ended. */
   close?(): void | Promise<void>;
   /** What is behind this side, for reports: a library, a driver, a device. */

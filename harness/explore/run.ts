@@ -1,5 +1,6 @@
 /** One execution of a scenario, from its first line to its verdict. */
 import { BaseRig } from '../core/base-rig.ts';
+import type { Driver } from '../core/driver.ts';
 import { Misuse, UsageError } from '../core/errors.ts';
 import type { Finding } from '../core/findings.ts';
 import { settlesWithin } from '../core/real-time.ts';
@@ -38,6 +39,8 @@ export interface RunMode {
   readonly watched?: boolean;
   /** Whether to wait a moment before calling it a deadlock, in case something real is under way. */
   readonly patient?: boolean;
+  /** Stands between the rig and its driver, to take notes. */
+  readonly spy?: (driver: Driver) => Driver;
 }
 
 const CLEANUP_LIMIT_MS = 5000;
@@ -88,7 +91,7 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
     this.rules = rules;
     this.#driver = new RunDriver(rules, chooser, stage.clock, mode.detailedSteps ?? 0, this);
     this.choices = this.#driver.choices;
-    this.rig = new ExploredRig(new World(this.#driver, stage.settings));
+    this.rig = new ExploredRig(new World(mode.spy?.(this.#driver) ?? this.#driver, stage.settings));
   }
 
   get findings(): readonly Finding[] {
