@@ -17,7 +17,7 @@ function toJson({ points, omitted, run }: SweepResult): string {
   return JSON.stringify(document, undefined, 2);
 }
 
-async function run(args: Arguments): Promise<number> {
+async function runSweep(args: Arguments): Promise<number> {
   const scenario = args.one('scenario');
   const jobs = args.one('jobs');
   if (!scenario) throw new BadArguments('--scenario FILE is missing.');
@@ -51,7 +51,7 @@ export const command: Command = {
   },
   // Status 1 means a hit here, so no error may end with it.
   run: (args) =>
-    run(args).catch((error: unknown) => {
+    runSweep(args).catch((error: unknown) => {
       if (error instanceof BadArguments) throw error;
       console.error('stuntrig sweep:', error instanceof UsageError ? error.message : error);
       return error instanceof SandboxUnavailable ? EXIT_NO_SANDBOX : EXIT_NOTHING_SHOWN;
