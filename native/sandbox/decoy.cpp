@@ -106,6 +106,8 @@ std::vector<int> Decoy::settle() {
       signals_.push_back(SIGSTOP);
     }
     wasStopped_ = !isRunning;
+    // An orphaned group discards TSTP, which must not be taken for the cause of a later stop.
+    if (isRunning) lastSignal_ = 0;
   }
   return std::exchange(signals_, {});
 }
@@ -128,6 +130,11 @@ void Decoy::stop() {
 void Decoy::endMainThread() {
   demand({Kind::kEndMainThread, 0}, "end a decoy's main thread");
   while (stateOf(pid_) != 'Z') isReadable(pidfd_.get(), kLookAgainMs);
+}
+
+int Decoy::sendSignal(pid_t pid, int signal) {
+  const int64_t both = pid * (int64_t{1} << 32) + static_cast<uint32_t>(signal);
+  return static_cast<int>(ask({Kind::kKill, both}).value_or(-EIO));
 }
 
 bool Decoy::reap() {

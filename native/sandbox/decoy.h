@@ -22,9 +22,14 @@ struct DecoySpec {
   pid_t pid = 0;
   // Null: pid 1.
   Decoy* parent = nullptr;
-  // 0: it leads a group of its own. Its session is always pid 1's.
+  // 0: it leads a group of its own. Negative: it stays in its parent's.
   pid_t group = 0;
+  // Otherwise it stays in its parent's session. With this, `group` must be negative.
+  bool leadsSession = false;
+  bool adoptsOrphans = false;
 
+  // It only reports the signals that can be caught.
+  bool ignoresAll = false;
   bool ignoresTerm = false;
   int64_t termDelayMs = 0;
   int64_t memoryBytes = 0;
@@ -57,6 +62,11 @@ class Decoy {
 
   // Frees the number. False if it still runs, or if its parent is stopped.
   bool reap();
+  // Tells `reap` whom to ask, for an orphan that a decoy has adopted.
+  void setParent(Decoy* parent) { parent_ = parent; }
+
+  // Has it call kill(2). Gives 0 or a negated errno.
+  int sendSignal(pid_t pid, int signal);
 
  private:
   friend class Decoys;
@@ -89,8 +99,11 @@ class Decoys {
 
   // Returns once it shows its command line. The reference lasts as long as this object.
   Decoy& start(const DecoySpec& spec);
+  // Gives a running decoy that command line and those ways. It keeps its place in the table.
+  void exec(Decoy& decoy, const DecoySpec& spec);
 
  private:
+  static void launch(Decoy& decoy, const DecoySpec& spec);
   pid_t forkUnder(Decoy& parent, pid_t pid, const Fd& channel);
 
   const Containment& containment_;

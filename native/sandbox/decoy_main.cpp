@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
@@ -23,6 +24,7 @@ using wire::Kind;
 struct State {
   int signals = -1;
   int termTimer = -1;
+  bool ignoresAll = false;
   bool ignoresTerm = false;
   int64_t termDelayMs = 0;
   bool isExiting = false;
@@ -53,6 +55,7 @@ void drainSignals() {
     const bool isFromKernel = info.ssi_code > 0;
     if (number == SIGCHLD && isFromKernel) continue;
     wire::send(kChannel, {Kind::kSignal, number});
+    if (state.ignoresAll) continue;
     number == SIGTERM ? onTerm() : takeDefaultAction(number);
   }
 }
@@ -84,6 +87,19 @@ int64_t perform(wire::Message request, int descriptor) {
   switch (request.kind) {
     case Kind::kJoinGroup:
       return resultOf(setpgid(0, static_cast<pid_t>(request.value)));
+    case Kind::kLeadSession:
+      return resultOf(setsid());
+    case Kind::kAdoptOrphans:
+      return resultOf(prctl(PR_SET_CHILD_SUBREAPER, 1));
+    case Kind::kIgnoreAll:
+      state.ignoresAll = true;
+      return 0;
+    case Kind::kKill:
+      return resultOf(
+          kill(static_cast<pid_t>(request.value >> 32), static_cast<int>(request.value)));
+    case Kind::kExec:
+      wire::send(kChannel, {Kind::kDone, 0});
+      wire::awaitLaunch(kChannel);
     case Kind::kIgnoreTerm:
       state.ignoresTerm = true;
       return 0;

@@ -12,6 +12,9 @@ enum class Kind : int32_t {
   // Requests. Each is answered by kDone, whose value is a result or a negated errno.
   kPing,
   kJoinGroup,  // value: the group, or 0 for its own
+  kLeadSession,
+  kAdoptOrphans,
+  kIgnoreAll,
   kIgnoreTerm,
   kDelayTerm,   // value: milliseconds
   kHoldMemory,  // value: bytes
@@ -19,6 +22,8 @@ enum class Kind : int32_t {
   kEndMainThread,
   kSpawn,  // carries the child's channel; gives its pid
   kReap,   // value: a child's pid
+  kKill,   // value: kill's pid times 2^32, plus its signal as an unsigned int
+  kExec,   // answered, and then it waits for kLaunch
   kExit,   // value: the exit code; not answered
   // To a child that has yet to exec. Carries a file of NUL-terminated strings: the executable, then
   // `value` arguments, then the environment.

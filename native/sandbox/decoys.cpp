@@ -57,8 +57,26 @@ pid_t Decoys::forkUnder(Decoy& parent, pid_t pid, const Fd& channel) {
   throw std::system_error(EEXIST, std::generic_category(), "fork on pid " + std::to_string(pid));
 }
 
+void Decoys::launch(Decoy& decoy, const DecoySpec& spec) {
+  const auto argumentCount = static_cast<int64_t>(spec.argv.size());
+  decoy.demand({Kind::kLaunch, argumentCount}, "start a decoy", launchFile(spec).get());
+  if (spec.ignoresAll) decoy.demand({Kind::kIgnoreAll, 0}, "ignore signals");
+  if (spec.ignoresTerm) decoy.demand({Kind::kIgnoreTerm, 0}, "ignore TERM");
+  if (spec.termDelayMs > 0) decoy.demand({Kind::kDelayTerm, spec.termDelayMs}, "delay TERM");
+  if (spec.memoryBytes > 0) decoy.demand({Kind::kHoldMemory, spec.memoryBytes}, "hold memory");
+  for (const std::string& path : spec.openFiles) {
+    const int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC;
+    const Fd file(check(open(path.c_str(), flags), "open " + path));
+    decoy.demand({Kind::kHoldFile, 0}, "hold " + path, file.get());
+  }
+}
+
+void Decoys::exec(Decoy& decoy, const DecoySpec& spec) {
+  decoy.demand({Kind::kExec, 0}, "exec in a decoy");
+  launch(decoy, spec);
+}
+
 Decoy& Decoys::start(const DecoySpec& spec) {
-  const Fd launch = launchFile(spec);
   int ends[2];
   check(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), "socketpair");
   Fd ours(ends[0]);
@@ -73,17 +91,10 @@ Decoy& Decoys::start(const DecoySpec& spec) {
 
   Decoy& decoy = decoys_.emplace_back(pid, spec.parent, std::move(ours));
   try {
-    const auto argumentCount = static_cast<int64_t>(spec.argv.size());
-    decoy.demand({Kind::kLaunch, argumentCount}, "start a decoy", launch.get());
-    decoy.demand({Kind::kJoinGroup, spec.group}, "put a decoy in its group");
-    if (spec.ignoresTerm) decoy.demand({Kind::kIgnoreTerm, 0}, "ignore TERM");
-    if (spec.termDelayMs > 0) decoy.demand({Kind::kDelayTerm, spec.termDelayMs}, "delay TERM");
-    if (spec.memoryBytes > 0) decoy.demand({Kind::kHoldMemory, spec.memoryBytes}, "hold memory");
-    for (const std::string& path : spec.openFiles) {
-      const int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC;
-      const Fd file(check(open(path.c_str(), flags), "open " + path));
-      decoy.demand({Kind::kHoldFile, 0}, "hold " + path, file.get());
-    }
+    launch(decoy, spec);
+    if (spec.leadsSession) decoy.demand({Kind::kLeadSession, 0}, "start a decoy's session");
+    if (spec.group >= 0) decoy.demand({Kind::kJoinGroup, spec.group}, "put a decoy in its group");
+    if (spec.adoptsOrphans) decoy.demand({Kind::kAdoptOrphans, 0}, "make a decoy a subreaper");
   } catch (const std::system_error&) {
     decoy.exit(1);
     decoy.reap();
