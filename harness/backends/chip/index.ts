@@ -1,6 +1,13 @@
-import { type Backend, defineBackend } from '../../core/backend.ts';
-import type { AnyFaults } from '../../core/declaration.ts';
-import type { StandIn } from '../../core/stand-in.ts';
-
-export const chipBackend: Backend<object> = defineBackend<object>({ name: 'chips', ops: {} });
-export type ChipStandIn = StandIn<object, AnyFaults<object>>;
+export type {
+  ChildCommand,
+  ChildExit,
+  ChildResult,
+  ChildStep,
+  ChipApi,
+  ChipCallable,
+  MailboxState,
+} from './api.ts';
+export { chipBackend, type ChipStandIn } from './declaration.ts';
+export { ChipError, type ChipErrorCode } from './error.ts';
+export type { Child as ChipChild, Chip, ChipBuffer, ChipRun } from './handles.ts';
+export { vectorAdd } from './vector-add.ts';
