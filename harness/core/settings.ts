@@ -31,7 +31,7 @@ export interface Settings {
   readonly nixl: string | undefined;
   /** The devices that tests may use, in ascending order. In fake mode this defines them. */
   readonly devices: readonly number[] | undefined;
-  /** What drives the chips: `opencl`, `cuda`, or the path of a vendor's library. */
+  /** What drives the chips: `opencl`, `cuda`, `host`, or the path of a vendor's library. */
   readonly driver: string | undefined;
   /** The command line that starts a session host, as `sh -c` takes it. */
   readonly sessionHost: string | undefined;
@@ -54,7 +54,7 @@ type Environment = Readonly<Record<string, string | undefined>>;
 
 const PREFIX = 'STUNTRIG_';
 const BUILT_IN_BACKENDS = ['transfer', 'chips', 'processes', 'sessions'];
-const DRIVERS = ['opencl', 'cuda'];
+const DRIVERS = ['opencl', 'cuda', 'host'];
 
 const asMode = oneOf('fake', 'hardware');
 
@@ -86,7 +86,9 @@ function slipAdvice(written: string, meant: string): string {
 const asDriver: Parser<string> = (text, refuse) =>
   /[/.]/.test(text)
     ? text
-    : oneOf(...DRIVERS)(text, () => refuse('"opencl", "cuda" or the path of a driver library'));
+    : oneOf(...DRIVERS)(text, () =>
+        refuse('"opencl", "cuda", "host" or the path of a driver library'),
+      );
 
 const asShard: Parser<Shard> = (text, refuse) => {
   const [, index = 0, count = 0] = (/^(\d{1,6})\s*\/\s*(\d{1,6})$/.exec(text) ?? []).map(Number);

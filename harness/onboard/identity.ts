@@ -1,9 +1,14 @@
 /** Names a process so that a later one with the same pid is not taken for it. */
-import { readFileSync, readlinkSync } from 'node:fs';
+import fs from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
 
 /** The PID namespace, the pid and the start time, joined by `_`. It is safe in a file name. */
 export type Identity = string;
+
+// Taken at load, because the processes backend can stand behind all of these.
+const { readdirSync, readFileSync, readlinkSync } = fs;
+const PARENT_PID = process.ppid;
+export const OWN_PID: number = process.pid;
 
 const STATE_FIELD = 0;
 const START_FIELD = 19;
@@ -11,12 +16,26 @@ const START_FIELD = 19;
 /** In clock ticks since boot, or `undefined` once the process has ended. */
 export function startTimeOf(pid: number): string | undefined {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
     // The name before these may hold spaces and parentheses.
     const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     return fields[STATE_FIELD] === 'Z' ? undefined : fields[START_FIELD];
   } catch {
     return undefined;
+  }
+}
+
+export function ownThreads(): number[] {
+  return readdirSync('/proc/self/task').map(Number);
+}
+
+/** The processes that one of our threads has started. None if the kernel does not list them. */
+export function childrenOf(thread: number): number[] {
+  try {
+    const list = readFileSync(`/proc/self/task/${thread}/children`, 'utf8');
+    return list.split(' ').filter(Boolean).map(Number);
+  } catch {
+    return [];
   }
 }
 
@@ -44,5 +63,5 @@ export function fateOf(identity: Identity): 'alive' | 'ended' | 'unknown' {
 export function runPid(): number {
   const { VITEST_WORKER_ID, JEST_WORKER_ID, NODE_TEST_CONTEXT } = process.env;
   const isForked = process.send !== undefined && (VITEST_WORKER_ID ?? JEST_WORKER_ID) !== undefined;
-  return isMainThread && (isForked || NODE_TEST_CONTEXT !== undefined) ? process.ppid : process.pid;
+  return isMainThread && (isForked || NODE_TEST_CONTEXT !== undefined) ? PARENT_PID : OWN_PID;
 }

@@ -7,7 +7,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { readSettings, type Settings } from '../core/settings.ts';
-import { fateOf, type Identity, identityOf, pidOf, runPid } from './identity.ts';
+import { fateOf, type Identity, identityOf, OWN_PID, pidOf, runPid } from './identity.ts';
 import { filesLike, lockDirOf, openShared, readNote, writeNote } from './pool/folder.ts';
 
 export interface LockHolder {
@@ -38,7 +38,7 @@ export function tryLock(dir: string, device: number, test?: string): (() => void
   try {
     // A cleaner of old files may have removed this one since it was opened.
     if (!flock(fd) || fs.fstatSync(fd).nlink === 0) return undefined;
-    const holder = identityOf(process.pid);
+    const holder = identityOf(OWN_PID);
     writeNote(fd, { holder, runPid: runPid(), test, sinceMs: wallClockMs() });
     locked = true;
   } finally {

@@ -14,7 +14,7 @@ export interface StuntrigConfig extends Partial<Record<SettingName, unknown>> {
   /** The devices that tests may use, as numbers or as text such as `0,2-4`. */
   devices?: readonly number[] | string;
   /** What drives the chips, or the path of a vendor's library. */
-  driver?: Open<'opencl' | 'cuda'>;
+  driver?: Open<'opencl' | 'cuda' | 'host'>;
   /** Path of `libnixl_capi.so`. */
   nixl?: string;
   /** The shell command line that starts a session host. */

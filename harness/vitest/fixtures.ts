@@ -4,9 +4,9 @@ import { processesBackend, type ProcessesStandIn } from '../backends/processes/i
 import { sessionBackend, type SessionStandIn } from '../backends/session/index.ts';
 import { transferBackend, type TransferStandIn } from '../backends/transfer/index.ts';
 import type { Rig } from '../core/rig.ts';
-import { createRig } from '../create-rig.ts';
 import { type Clock, useClock } from '../explore/virtual-time.ts';
 import { type Explore, exploreIn } from './explore.ts';
+import { TestRig } from './test-rig.ts';
 
 export interface Fixtures {
   /** This test's rig. It closes after the test, and a failed check then fails the test. */
@@ -15,6 +15,8 @@ export interface Fixtures {
   explore: Explore;
   /** Puts this test on virtual time. */
   clock: Clock;
+  /** The devices that this test has to itself: one, or as many as its `marks` say. */
+  devices: readonly number[];
   /** NIXL's transfer agent, in this test's rig. */
   transfer: TransferStandIn;
   /** Chip workers, in this test's rig. */
@@ -26,15 +28,19 @@ export interface Fixtures {
 }
 
 /** Vitest's `test` with the kit's fixtures. Extend it further with `test.extend`. */
-export const test: TestAPI<Fixtures> = base.extend<Fixtures>({
+export const test: TestAPI<Fixtures> = base.extend<Fixtures & { stuntrigTest: TestRig }>({
   // On Vitest 4 a teardown that throws skips the remaining ones, so only this fixture has one.
-  rig: async ({ task, skip }, use) => {
-    const rig = createRig({ skip: (reason) => skip(reason) });
-    await use(rig);
-    // However it came to be skipped, a test that stopped half-way leaves nothing to judge.
-    const skipped = task.result?.state === 'skip';
-    await (skipped ? rig.close().catch(() => {}) : rig.close());
-  },
+  stuntrigTest: [
+    async ({ task, skip, onTestFinished }, use) => {
+      const testRig = new TestRig({ task, skip, onTestFinished });
+      await testRig.start();
+      await use(testRig);
+      await testRig.finish();
+    },
+    { auto: true },
+  ],
+  rig: ({ stuntrigTest }, use) => use(stuntrigTest.rig),
+  devices: async ({ rig }, use) => use(await rig.devices()),
   explore: ({ task, skip, signal, onTestFinished }, use) =>
     use(exploreIn({ task, skip, signal, onTestFinished })),
   clock: ({ rig }, use) => use(useClock(rig)),

@@ -1,2 +1,3 @@
 export { type Fixtures, test } from './fixtures.ts';
 export { expect } from './matchers.ts';
+export { type Marks, marks } from './marks.ts';

@@ -30,7 +30,7 @@ test.for([
   ['STUNTRIG_DEVICES', 'gpu0', 'such as 0,2-4'],
   ['STUNTRIG_DEVICES', ',', 'such as 0,2-4'],
   ['STUNTRIG_DEVICES', '0-99999999', 'from 0 to 999'],
-  ['STUNTRIG_DRIVER', 'opncl', '"opencl", "cuda" or the path'],
+  ['STUNTRIG_DRIVER', 'opncl', '"opencl", "cuda", "host" or the path'],
   ['STUNTRIG_MODE', 'fake,hardware', 'one mode for the default'],
   ['STUNTRIG_MODE', 'chips=fake,Chips=hardware', 'one mode for chips'],
   ['STUNTRIG_MODE', 'chips=real', 'fake,chips=hardware'],

@@ -1,8 +1,15 @@
 import { expect } from 'vitest';
 import { readAmdgpu } from '../../harness/onboard/memory/amdgpu.ts';
-import { GIB, stuntrig, test, writeFiles } from './support.ts';
+import * as scratch from '../support/scratch.ts';
+import { GIB, stuntrig, test } from './support.ts';
 
 const KFD = 'class/kfd/kfd';
+
+/** As sysfs shows them, with a newline. */
+function writeFiles(dir: string, values: Record<string, string | number>) {
+  const files = Object.entries(values).map(([name, value]) => [name, `${value}\n`]);
+  scratch.writeFiles(dir, Object.fromEntries(files));
+}
 
 function node(number: number, gpuId: number, minor: number) {
   return {

@@ -1,31 +1,25 @@
 import { spawnSync } from 'node:child_process';
-import fs from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { test as base, vi } from 'vitest';
 import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { scratchDir } from '../support/scratch.ts';
 
 export const GIB = 1024 ** 3;
 export const FIXTURES = join(import.meta.dirname, 'fixtures');
 
 /** A test with a folder of its own, which also holds its device locks. */
 export const test = base.extend<{ dir: string }>({
-  dir: async ({ skip }, use) => {
-    skip(process.platform !== 'linux', 'hardware mode runs on Linux only');
-    const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'stuntrig onboard ')));
-    vi.stubEnv('STUNTRIG_LOCK_DIR', join(dir, 'locks'));
-    await use(dir);
-    vi.unstubAllEnvs();
-    fs.rmSync(dir, { recursive: true });
-  },
+  dir: [
+    async ({ skip, onTestFinished }, use) => {
+      skip(process.platform !== 'linux', 'hardware mode runs on Linux only');
+      const dir = scratchDir(onTestFinished);
+      vi.stubEnv('STUNTRIG_LOCK_DIR', join(dir, 'locks'));
+      await use(dir);
+      vi.unstubAllEnvs();
+    },
+    { auto: true },
+  ],
 });
-
-export function writeFiles(dir: string, files: Record<string, string | number>): void {
-  for (const [name, content] of Object.entries(files)) {
-    fs.mkdirSync(dirname(join(dir, name)), { recursive: true });
-    fs.writeFileSync(join(dir, name), `${content}\n`);
-  }
-}
 
 /** Compiles a C file among the fixtures to a shared library. */
 export function compile(source: string, library: string, ...flags: string[]): string {

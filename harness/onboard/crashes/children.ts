@@ -1,15 +1,5 @@
 /** The children that this process has started, as Linux lists them under each thread. */
-import fs from 'node:fs';
-import { startTimeOf } from '../identity.ts';
-
-function childrenOf(thread: string): number[] {
-  try {
-    const list = fs.readFileSync(`/proc/self/task/${thread}/children`, 'latin1');
-    return list.split(' ').filter(Boolean).map(Number);
-  } catch {
-    return [];
-  }
-}
+import { childrenOf, OWN_PID, ownThreads, startTimeOf } from '../identity.ts';
 
 export class Children {
   readonly #spared: number | undefined;
@@ -22,13 +12,14 @@ export class Children {
 
   /** Each as `pid:start`. Reading every thread is too slow to do at each call. */
   list(threads: 'main' | 'all'): string[] {
-    const main = String(process.pid);
-    const known = new Map(this.#starts);
+    const known = this.#starts;
     if (threads === 'all') {
-      const others = fs.readdirSync('/proc/self/task').filter((thread) => thread !== main);
+      const others = ownThreads().filter((thread) => thread !== OWN_PID);
       this.#ofOtherThreads = others.flatMap(childrenOf);
     }
-    const pids = [...childrenOf(main), ...this.#ofOtherThreads].filter((it) => it !== this.#spared);
+    const pids = [...childrenOf(OWN_PID), ...this.#ofOtherThreads].filter(
+      (it) => it !== this.#spared,
+    );
     this.#starts = new Map(pids.map((pid) => [pid, known.get(pid) ?? startTimeOf(pid)]));
     return [...this.#starts].flatMap(([pid, start]) => (start ? `${pid}:${start}` : []));
   }

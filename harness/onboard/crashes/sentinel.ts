@@ -1,5 +1,5 @@
 /**
- * Speaks for this process once it is dead. A shell waits for the end of a pipe that only we hold,
+ * Speaks for this process once it is dead. A shell waits for the end of a pipe from us,
  * then prints whatever stands in a file that has no name, so that nothing is left to clean up.
  */
 import { spawn } from 'node:child_process';
@@ -10,11 +10,16 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 /**
- * Descriptor 3 is the file: a line of `pid:start` for the children to end, a headline, then the
- * report. A child is signalled only if its start time still matches.
+ * Descriptor 3 is the file: a line of `pid:start` for the children to end, then the report. A
+ * child is signalled only if its start time still matches. A library's forked helper can keep the
+ * pipe open, so the shell also looks each second whether it has become an orphan.
  */
 const SCRIPT = `
-read -r _
+until timeout 1 cat; do
+  case $? in 124 | 143) ;; *) read -r _; break ;; esac
+  read -r _ _ _ parent _ < /proc/$$/stat
+  [ "$parent" = "$PPID" ] || break
+done 2>/dev/null
 read -r children <&3
 report=$(cat <&3)
 [ -n "$report" ] || exit 0

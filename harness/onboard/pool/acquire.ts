@@ -4,7 +4,6 @@ import { realNowMs, realSetTimeout } from '../../core/real-time.ts';
 import { count as counted, printable } from '../../report/text.ts';
 import { timeText } from '../amounts.ts';
 import { holderOf, tryLock, wallClockMs } from '../locks.ts';
-import { prepare } from './folder.ts';
 import { Ticket } from './queue.ts';
 import { retiredDevices } from './retirement.ts';
 
@@ -33,7 +32,6 @@ const NOTICE_EVERY_MS = 30_000;
 
 export async function acquire(request: Request): Promise<Lease> {
   const { dir, count, signal } = request;
-  prepare(dir);
   const ticket = new Ticket(dir, request.pool);
   const startMs = realNowMs();
   let noticeMs = FIRST_NOTICE_MS;

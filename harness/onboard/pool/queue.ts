@@ -4,7 +4,7 @@
  */
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { fateOf, identityOf } from '../identity.ts';
+import { fateOf, identityOf, OWN_PID } from '../identity.ts';
 import { wallClockMs } from '../locks.ts';
 import { discard, filesLike, readNote, saveNote } from './folder.ts';
 
@@ -21,7 +21,7 @@ export class Ticket {
   constructor(dir: string, devices: readonly number[]) {
     const order = `${wallClockMs()}.${String(++ticketsMade).padStart(9, '0')}`;
     this.#dir = dir;
-    this.#path = join(dir, `waiting-${order}-${identityOf(process.pid)}`);
+    this.#path = join(dir, `waiting-${order}-${identityOf(OWN_PID)}`);
     this.#devices = devices;
   }
 

@@ -8,7 +8,7 @@ import { checkEnough, type DeviceDriver, fakeDevices } from '../../core/station.
 import { listOf } from '../../core/usage.ts';
 import { printable } from '../../report/text.ts';
 import { acquire, type Lease } from './acquire.ts';
-import { lockDirOf } from './folder.ts';
+import { lockDirOf, prepare } from './folder.ts';
 import { type Baseline, leakOn, measure, recover } from './health.ts';
 import { retire, retiredDevices } from './retirement.ts';
 
@@ -111,6 +111,7 @@ export class Tenancy {
     const lister = settings.devices ? undefined : (driver ?? this.#terms.defaultDriver());
     const pool = settings.devices ?? lister!.devices;
     checkEnough(least, pool, lister ? `${lister.name} has` : 'STUNTRIG_DEVICES names');
+    prepare(this.#dir);
     const retired = retiredDevices(this.#dir);
     const all = pool.filter((device) => !retired.has(device)).length;
     const count = Math.max(least, stated === 'all' ? all : 0);

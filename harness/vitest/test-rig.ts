@@ -1,0 +1,61 @@
+/** One test's rig, and what its marks ask for before the test starts. */
+import type { TestContext } from 'vitest';
+import { realNowMs } from '../core/real-time.ts';
+import { readSettings, usesHardware } from '../core/settings.ts';
+import { PlainRig } from '../create-rig.ts';
+import { shortPath } from '../report/text.ts';
+import { type Marks, marksOf, reasonToSkip } from './marks.ts';
+
+type Context = Pick<TestContext, 'task' | 'skip' | 'onTestFinished'>;
+
+export class TestRig {
+  readonly marks: Marks;
+  readonly #context: Context;
+  #isAlone = false;
+  #rig: PlainRig | undefined;
+
+  constructor(context: Context) {
+    this.#context = context;
+    this.marks = marksOf(context.task);
+  }
+
+  /** Made on first use: a headless test that only searches has no need of one. */
+  get rig(): PlainRig {
+    return this.#rig ?? this.#open();
+  }
+
+  async start(): Promise<void> {
+    const settings = readSettings();
+    const reason = reasonToSkip(this.marks, settings);
+    if (reason !== undefined) this.#context.skip(reason);
+    const onHardware = usesHardware(settings);
+    this.#isAlone = onHardware && this.marks.quarantined !== undefined;
+    // An open rig is what lets a crash be put down to this test.
+    if (onHardware) this.#open();
+    if (!this.#isAlone && this.marks.devices === undefined) return;
+    const { station } = this.rig;
+    station.startMs = undefined;
+    await this.rig.devices();
+    station.startMs = realNowMs();
+  }
+
+  async finish(): Promise<void> {
+    // However it came to be skipped, a test that stopped half-way leaves nothing to judge.
+    const skipped = this.#context.task.result?.state === 'skip';
+    await (skipped ? this.#rig?.close().catch(() => {}) : this.#rig?.close());
+  }
+
+  #open(): PlainRig {
+    const { task, skip, onTestFinished } = this.#context;
+    const timeoutMs = Number.isFinite(task.timeout) ? Math.max(Math.ceil(task.timeout), 0) : 0;
+    this.#rig = new PlainRig({
+      skip: (reason) => skip(reason),
+      devices: this.#isAlone ? 'all' : this.marks.devices,
+      test: `${shortPath(task.file.filepath)} > ${task.fullTestName}`,
+      timeoutMs,
+    });
+    // Vitest skips our teardown if `start` or another fixture's teardown throws.
+    onTestFinished(() => this.finish(), 0);
+    return this.#rig;
+  }
+}
