@@ -18,8 +18,14 @@ export class Request {
   operation: Operation;
   mishap: Mishap;
   input: i32;
-  reply: Reply;
+  /** One of `Reply`. */
+  reply: i32;
   replyToken: i32;
+}
+
+function deadlineOf(operation: Operation): Wait {
+  if (operation === Operation.Start) return Wait.StartMs;
+  return operation === Operation.Invoke ? Wait.InvokeMs : Wait.StopMs;
 }
 
 @unmanaged
@@ -83,10 +89,10 @@ export class Runtime {
       this.lostHost(request);
     } else if (mishap === Mishap.Hangs) {
       this.host = Host.Deaf;
-      this.waitFor(Wait.StartMs + request.operation);
+      this.waitFor(deadlineOf(request.operation));
     } else {
       const ending = this.runAdapter(request);
-      if (mishap === Mishap.Late) this.waitFor(Wait.StartMs + request.operation);
+      if (mishap === Mishap.Late) this.waitFor(deadlineOf(request.operation));
       else if (mishap === Mishap.BrokenLine) this.evict(Ending.ProtocolError);
       else this.conclude(request, ending);
     }

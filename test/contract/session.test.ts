@@ -209,6 +209,40 @@ describe('handles', () => {
   });
 });
 
+describe('deadlines', () => {
+  test.for([
+    ['start', 90_000],
+    ['invoke', 3_600_000],
+    ['stop', 10_000],
+  ] as const)('a hung %s has its time, then 2 s before KILL', async (row, { sessions, clock }) => {
+    const [op, limitMs] = row;
+    const { api } = sessions;
+    sessions.fail(op, { fault: 'hangs' });
+    const outcome = failure(
+      api.start(PLAN).then(async (runtime) => {
+        await api.invoke(runtime, { input: 'a' }).finally(() => api.stop(runtime));
+      }),
+    );
+    await clock.advance(limitMs + 1999);
+    expect([sessions.calls(op)[0]!.status, sessions.runningHosts()]).toEqual(['pending', 1]);
+    await clock.advance(1);
+    expect([sessions.calls(op)[0]!.status, sessions.runningHosts()]).toEqual(['threw', 0]);
+    expect(await outcome).toBe('host_timeout');
+  });
+
+  test('the rig is idle only once the host has answered', async ({ rig, sessions }) => {
+    const { api } = sessions;
+    sessions.script({ throws: 'boom' });
+    const done = api.start(PLAN).then(async (runtime) => {
+      await failure(api.invoke(runtime, { input: 'a' }));
+      await api.stop(runtime);
+    });
+    await rig.idle();
+    expect(sessions.calls().map((it) => it.status)).toEqual(['returned', 'threw', 'returned']);
+    await done;
+  });
+});
+
 describe('faults', () => {
   test.for([
     ['failed', 'lifecycle_adapter_start_failed'],

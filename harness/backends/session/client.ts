@@ -1,5 +1,5 @@
 /** The client of one host: one request at a time, each under its deadline. */
-import { nextTurn, settlesWithin } from '../../core/real-time.ts';
+import { nextTurn } from '../../core/real-time.ts';
 import type {
   Deadlines,
   SessionPlan,
@@ -8,7 +8,7 @@ import type {
   SessionStopEvent,
 } from './api.ts';
 import { type Connection, type Mishap, type Operation, stopEvent } from './driver.ts';
-import { HOST_UNAVAILABLE, hostTimeout, SessionError, type Trouble } from './error.ts';
+import { HOST_UNAVAILABLE, SessionError, type Trouble } from './error.ts';
 import type { Link } from './link.ts';
 import {
   invokeMessage,
@@ -86,10 +86,8 @@ export class Client implements Connection {
     return result;
   }
 
-  async #exchange(message: Message, mishap: Mishap | undefined): Promise<Outcome> {
-    const limitMs = this.#deadlines()[`${message.operation}Ms`];
-    const reply = this.#link.exchange(message, mishap);
-    return (await settlesWithin(reply, limitMs)) ? reply : hostTimeout(limitMs);
+  #exchange(message: Message, mishap: Mishap | undefined): Promise<Outcome> {
+    return this.#link.exchange(message, this.#deadlines()[`${message.operation}Ms`], mishap);
   }
 
   #evict(): Promise<void> {

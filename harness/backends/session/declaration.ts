@@ -21,6 +21,12 @@ function noteAnswer(call: { readonly state: Answered }): void {
   call.state.add(call);
 }
 
+const REQUEST = {
+  // It may be waiting for a deadline. The real side tells the rig when it is waiting for a host.
+  waits: true,
+  observe: noteAnswer,
+} as const;
+
 /** Session runtimes: a WASM fake, or in hardware mode a host process for each runtime. */
 export const sessionBackend: Backend<SessionApi, SessionFaults, SessionControls> = defineBackend<
   SessionApi,
@@ -35,21 +41,21 @@ export const sessionBackend: Backend<SessionApi, SessionFaults, SessionControls>
   fake: openFake,
   real: openReal,
   ops: {
-    start: { opens: 'runtime', observe: noteAnswer, faults: mishapsOf('start') },
+    start: { ...REQUEST, opens: 'runtime', faults: mishapsOf('start') },
     invoke: {
+      ...REQUEST,
       uses: { runtime: 0 },
       // The client survives it, and answers `host_unavailable`.
       forwards: ['use-after-release'],
-      observe: noteAnswer,
       faults: { ...mishapsOf('invoke'), failedResult: FAILED_RESULT },
     },
     stop: {
+      ...REQUEST,
       closes: { runtime: 0 },
       idempotent: true,
       // The client survives it too: the stop waits its turn.
       forwards: ['release-in-use'],
       failureLeaves: 'released',
-      observe: noteAnswer,
       faults: { ...mishapsOf('stop'), refused: REFUSED_STOP },
     },
   },

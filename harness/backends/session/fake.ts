@@ -201,7 +201,7 @@ class FakeDriver implements Driver {
   }
 
   #resultOf(turns: Float64Array): SessionResult {
-    const messages = [];
+    const messages: object[] = [];
     let response = '';
     for (let at = 0; at < turns.length; at += 2) {
       const [json, reply] = [this.#texts[turns[at]!]!, turns[at + 1]!];

@@ -57,22 +57,20 @@ export class HostProcess {
 
   /** Writes a line, and resolves to the line that answers it or to why none will. */
   exchange(line: string): Promise<string | Trouble> {
-    if (this.#trouble === undefined) this.#child.stdin?.write(`${line}\n`);
-    return this.nextLine();
-  }
-
-  nextLine(): Promise<string | Trouble> {
     if (this.#trouble !== undefined) return Promise.resolve(this.#trouble);
+    this.#child.stdin?.write(`${line}\n`);
     return new Promise((resolve) => this.#listeners.push(resolve));
   }
 
-  /** The end of its input tells a host to clean up and exit. */
-  closeInput(): void {
-    this.#child.stdin?.end();
+  /** For a host that is broken, or on its way out. */
+  async whyBroken(): Promise<Trouble> {
+    if (this.#trouble === undefined) await this.gone;
+    return this.#trouble!;
   }
 
-  /** Gives it that long to exit, then kills it. */
-  async reap(graceMs: number): Promise<void> {
+  /** Ends its input, which tells a host to clean up and exit. After that long, kills it. */
+  async end(graceMs: number): Promise<void> {
+    this.#child.stdin?.end();
     if (!(await settlesWithin(this.gone, graceMs))) await this.kill();
   }
 

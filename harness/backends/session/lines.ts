@@ -14,7 +14,7 @@ export class LineReader {
   #bytes = 0;
 
   push(chunk: Buffer): string[] {
-    const lines = [];
+    const lines: string[] = [];
     for (let from = 0; from < chunk.length && !this.overflowed;) {
       const newline = chunk.indexOf(NEWLINE, from);
       const to = newline < 0 ? chunk.length : newline;

@@ -1,83 +1,103 @@
 /**
  * The line to one host, and the place where mishaps are staged. They need no help from the host,
  * so they work with any command, and the client above cannot tell them from the real thing.
+ *
+ * A wait for the host is on real time, and `rig.idle()` waits for it too. A staged wait is as on
+ * the fake: it is on the global timers, which a test may move, and the rig can be idle meanwhile.
  */
 import { settlesWithin } from '../../core/real-time.ts';
-import { DEFAULT_DEADLINES, type Mishap, type Operation } from './driver.ts';
-import { adapterThrew, hostCrashed, RUNTIME_FAILED, type Trouble } from './error.ts';
+import { DEFAULT_DEADLINES, type Mishap } from './driver.ts';
+import { adapterThrew, hostCrashed, hostTimeout, RUNTIME_FAILED } from './error.ts';
 import type { HostProcess } from './host-process.ts';
 import { type Message, type Outcome, readReply } from './wire.ts';
 
 export class Link {
   readonly host: HostProcess;
+  readonly #outside: (work: Promise<unknown>) => void;
   /** Nothing reaches the host any more, not even the end of its input. */
   #deaf = false;
-  /** The adapter has thrown in a turn by a mishap, which the host knows nothing of. */
+  /** The adapter has thrown by a mishap, which the host knows nothing of. */
   #poisoned = false;
   #withheld: Promise<unknown> | undefined;
-  #onCrash: (() => void) | undefined;
+  #interrupt: (() => void) | undefined;
 
-  constructor(host: HostProcess) {
+  constructor(host: HostProcess, outside: (work: Promise<unknown>) => void) {
     this.host = host;
+    this.#outside = outside;
   }
 
   get isReachable(): boolean {
     return !this.#deaf && !this.host.isBroken;
   }
 
-  async exchange(message: Message, mishap: Mishap | undefined): Promise<Outcome> {
-    if (mishap === 'crashes') await this.host.kill();
-    if (this.host.isBroken) return this.#silence(message);
+  async exchange(message: Message, limitMs: number, mishap: Mishap | undefined): Promise<Outcome> {
+    const { operation } = message;
+    if (mishap === 'crashes') await this.crash();
+    if (this.host.isBroken) return this.#real(this.host.whyBroken());
     if (this.#deaf || mishap === 'closesStdin') {
       this.#deaf = true;
       return hostCrashed('the host closed its stdin');
     }
-    if (mishap === 'hangs') {
-      this.#deaf = true;
-      return this.#silence(message);
-    }
-    const served = this.#serve(message, mishap === 'failed');
-    if (mishap === 'late') {
-      this.#withheld = served;
-      // The host exits after a stop, which must not cut the wait short.
-      await new Promise<void>((resolve) => (this.#onCrash = resolve));
-      return this.#silence(message);
-    }
-    const outcome = await served;
-    if (mishap !== 'brokenLine') return outcome;
-    return readReply(message.operation, `{"operation":"${message.operation}","outco`);
-  }
-
-  async #serve(message: Message, throws: boolean): Promise<Outcome> {
-    const { operation } = message;
-    if (throws) {
+    if (mishap === 'failed') {
       this.#poisoned = true;
       return adapterThrew(operation);
     }
-    if (operation === 'invoke' && this.#poisoned) return RUNTIME_FAILED;
-    return this.#read(operation, this.host.exchange(JSON.stringify(message)));
-  }
-
-  /** Ends only if the host does. */
-  #silence({ operation }: Message): Promise<Outcome> {
-    return this.#read(operation, this.host.nextLine());
-  }
-
-  async #read(operation: Operation, heard: Promise<string | Trouble>): Promise<Outcome> {
-    const line = await heard;
-    return typeof line === 'string' ? readReply(operation, line) : line;
-  }
-
-  async crash(): Promise<void> {
-    await this.host.kill();
-    this.#onCrash?.();
+    if (mishap === 'hangs' || mishap === 'late') {
+      if (mishap === 'hangs') this.#deaf = true;
+      else this.#withheld = this.#send(message, DEFAULT_DEADLINES[`${operation}Ms`]);
+      const interrupted = await this.#stall(limitMs);
+      return interrupted ? this.#real(this.host.whyBroken()) : hostTimeout(limitMs);
+    }
+    const outcome = await this.#send(message, limitMs);
+    if (mishap !== 'brokenLine') return outcome;
+    return readReply(operation, `{"operation":"${operation}","outco`);
   }
 
   /** Resolves once the host is gone. */
   async end(graceMs: number): Promise<void> {
     // A late request takes effect, however short its deadline and however slow the machine.
-    if (this.#withheld) await settlesWithin(this.#withheld, DEFAULT_DEADLINES.stopMs);
-    if (!this.#deaf) this.host.closeInput();
-    await this.host.reap(graceMs);
+    await this.#withheld;
+    if (this.#deaf && this.host.isRunning) {
+      await this.#stall(graceMs);
+      await this.crash();
+    } else {
+      await this.close(graceMs);
+    }
+  }
+
+  crash(): Promise<void> {
+    this.#interrupt?.();
+    return this.#real(this.host.kill());
+  }
+
+  /** Ends the host with no regard for what was staged. */
+  close(graceMs: number): Promise<void> {
+    this.#deaf = false;
+    this.#interrupt?.();
+    return this.#real(this.host.end(graceMs));
+  }
+
+  async #send(message: Message, limitMs: number): Promise<Outcome> {
+    if (message.operation === 'invoke' && this.#poisoned) return RUNTIME_FAILED;
+    const answer = this.host.exchange(JSON.stringify(message));
+    if (!(await this.#real(settlesWithin(answer, limitMs)))) return hostTimeout(limitMs);
+    const line = await answer;
+    return typeof line === 'string' ? readReply(message.operation, line) : line;
+  }
+
+  #real<T>(work: Promise<T>): Promise<T> {
+    this.#outside(work);
+    return work;
+  }
+
+  /** Resolves to whether the end of the host cut the wait short. */
+  #stall(limitMs: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(() => resolve(false), limitMs);
+      this.#interrupt = () => {
+        clearTimeout(timer);
+        resolve(true);
+      };
+    });
   }
 }

@@ -1,8 +1,6 @@
 /** The real side: a host process for each runtime. */
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import type { SideContext } from '../../core/side.ts';
 import type { Deadlines, SessionPlan } from './api.ts';
@@ -30,11 +28,11 @@ function extended<T extends Readonly<Record<string, unknown>>>(carrier: T, stunt
 class RealDriver implements Driver {
   deadlines: Deadlines = DEFAULT_DEADLINES;
   readonly #context: SideContext;
-  readonly #hosts = new Set<HostProcess>();
+  readonly #links = new Set<Link>();
   readonly #replies: Reply[] = [];
   readonly #aliases = new Map<string, string>();
   /** Made for the first host. */
-  #home: { readonly folder: string; readonly watchdog: Watchdog } | undefined;
+  #watchdog: Watchdog | undefined;
 
   constructor(context: SideContext) {
     this.#context = context;
@@ -48,15 +46,15 @@ class RealDriver implements Driver {
   async start(id: string, plan: SessionPlan, mishap: Mishap | undefined): Promise<Connection> {
     const { sessionHost } = this.#context.settings;
     const command = plan.command === undefined ? locateHost(sessionHost) : toCommand(plan.command);
-    const { folder, watchdog } = (this.#home ??= makeHome());
-    const host = new HostProcess(command, watchdog);
-    this.#hosts.add(host);
-    void host.gone.then(() => this.#hosts.delete(host));
+    const watchdog = (this.#watchdog ??= new Watchdog());
+    const link = new Link(new HostProcess(command, watchdog), (it) => this.#context.outside(it));
+    this.#links.add(link);
 
-    const client = new Client(id, new Link(host), () => this.deadlines);
+    const client = new Client(id, link, () => this.deadlines);
     const aliases = [...this.#aliases];
     const config = aliases.length > 0 ? extended(plan.config ?? {}, { aliases }) : plan.config;
-    await client.start({ ...plan, config, baseDir: resolve(plan.baseDir ?? folder) }, mishap);
+    const baseDir = resolve(plan.baseDir ?? watchdog.folder);
+    await client.start({ ...plan, config, baseDir }, mishap);
     return {
       invoke: (request, struck) => {
         const reply = this.#replies.shift();
@@ -83,16 +81,13 @@ class RealDriver implements Driver {
   }
 
   runningHosts(): number {
-    return [...this.#hosts].filter((host) => host.isRunning).length;
+    return [...this.#links].filter((link) => link.host.isRunning).length;
   }
 
   async close(): Promise<void> {
-    if (this.#home === undefined) return;
     const graceMs = Math.min(this.deadlines.graceMs, DEFAULT_DEADLINES.graceMs);
-    for (const host of this.#hosts) host.closeInput();
-    await Promise.all([...this.#hosts].map((host) => host.reap(graceMs)));
-    await this.#home.watchdog.close();
-    rmSync(this.#home.folder, { recursive: true, force: true });
+    await Promise.all([...this.#links].map((link) => link.close(graceMs)));
+    await this.#watchdog?.close();
   }
 
   #needExampleAdapter(control: string): void {
@@ -101,16 +96,12 @@ class RealDriver implements Driver {
   }
 }
 
-function makeHome(): { folder: string; watchdog: Watchdog } {
-  const folder = mkdtempSync(join(tmpdir(), 'stuntrig-sessions-'));
-  return { folder, watchdog: new Watchdog(folder) };
-}
-
 export function openReal(context: SideContext): SessionSide {
   if (process.platform === 'win32') {
     throw new UsageError('Real session hosts need POSIX process groups. On Windows, use WSL.');
   }
   const { sessionHost } = context.settings;
   const host = usesExampleAdapter(sessionHost) ? "the example's adapter" : sessionHost;
-  return sideOver(new RealDriver(context), `sessions: ${host ?? "each plan's command"}`);
+  const usual = host === undefined ? '' : `, by default ${host}`;
+  return sideOver(new RealDriver(context), `sessions: real hosts${usual}`);
 }
