@@ -68,7 +68,7 @@ export class Consumer {
     return new Promise((resolve) => {
       execFile(program!, args, { cwd, env, maxBuffer: 2 ** 26 }, (error, stdout, stderr) => {
         const status = error ? Number(error.code) || -1 : 0;
-        resolve({ status, stdout, output: stdout + stderr || String(error ?? '') });
+        resolve({ status, stdout, output: stdout + stderr || (error?.message ?? '') });
       });
     });
   }

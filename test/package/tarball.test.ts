@@ -68,8 +68,7 @@ test.for([
 });
 
 test('`npx stuntrig build` makes hardware mode work', SLOW, async ({ skip }) => {
-  // An addon in the checkout shows that native work is wanted here. Else `npm test` compiles nothing.
-  needs(skip, 'compiler', 'addon', 'nixl');
+  needs(skip, 'slow', 'compiler', 'nixl');
   const hardware = { STUNTRIG_MODE: 'hardware', STUNTRIG_NIXL: locateNixl(readSettings().nixl) };
   expect((await project.run(['node', 'transfer.js'], hardware)).output).toMatch(
     /needs stuntrig's native addon.*npx stuntrig build/,

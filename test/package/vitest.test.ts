@@ -43,7 +43,8 @@ describe.for([
   }
 
   beforeEach(async ({ skip }) => {
-    needs(skip, () => nodeFor(vitest), ...(source === 'a git URL' ? (['git'] as const) : []));
+    needs(skip, () => nodeFor(vitest));
+    if (source === 'a git URL') needs(skip, 'slow', 'git');
     project = await (installing ??= install());
     project.needsInstall(skip);
   }, SLOW.timeout);

@@ -24,6 +24,10 @@ function installed(what: string, locate: () => unknown): void {
 const PREREQUISITES = {
   addon: () => installed('The native addon', locateAddon),
   nixl: () => installed('NIXL', () => locateNixl(readSettings().nixl)),
+  slow: () => {
+    if (process.env['STUNTRIG_TEST_SLOW'] === '1') return;
+    throw new Error('This test takes minutes. Set STUNTRIG_TEST_SLOW=1 to run it.');
+  },
   git: () => tool('git', 'git'),
   compiler: () => {
     tool('cmake', 'cmake');
