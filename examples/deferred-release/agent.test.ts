@@ -1,8 +1,8 @@
 import { checkMutants, TransferError, type TransferStandIn } from 'stuntrig';
 import { expect, test } from 'stuntrig/vitest';
 import * as host from './agent.ts';
-import { MUTANTS } from './mutants.ts';
-import { connect, sendAndForget } from './scenarios.ts';
+import { EXPLORED_MUTANTS, MUTANTS } from './mutants.ts';
+import { connect, sendAndForget, shutdownAtAnyMoment } from './scenarios.ts';
 
 function outcomes(transfer: TransferStandIn, op: 'releaseXferReq' | 'releasedDlistH'): string[] {
   return transfer.calls(op).map((call) => call.status);
@@ -77,4 +77,15 @@ test('an agent whose backend fails is destroyed', ({ transfer }) => {
 
 test('all five mutants are caught', async () => {
   expect(await checkMutants(MUTANTS)).toHaveLength(5);
+});
+
+test('shutdown is clean in every order that is tried', ({ explore }) =>
+  explore((rig) => shutdownAtAnyMoment(host, rig), { runs: 500 }));
+
+test('the explorer catches its mutants, each within 20 steps', async ({ skip }) => {
+  const results = await checkMutants({ ...EXPLORED_MUTANTS, skip });
+  expect(results).toHaveLength(4);
+  for (const { report } of results) {
+    expect(Number(/Shortest schedule found: (\d+) step/.exec(report)?.[1])).toBeLessThanOrEqual(20);
+  }
 });

@@ -34,13 +34,13 @@ class Lease {
   }
 }
 
-const leases = new FinalizationRegistry<Lease>((lease) => {
+function finalize(lease: Lease): void {
   try {
     lease.end();
   } catch {
     // An error that leaves a finalizer ends the process.
   }
-});
+}
 
 export class Owned<Handle> {
   readonly handle: Handle;
@@ -49,7 +49,6 @@ export class Owned<Handle> {
   constructor(handle: Handle, lease: Lease) {
     this.handle = handle;
     this.#lease = lease;
-    leases.register(this, lease);
   }
 
   release(): void {
@@ -62,6 +61,8 @@ export class Agent {
   readonly #agent: XferAgent;
   readonly #open = new Set<Lease>();
   readonly #deferred: Native[] = [];
+  readonly #finalizers = new FinalizationRegistry(finalize);
+  readonly #running = new Set<Promise<void>>();
   #closed = false;
 
   constructor(api: TransferApi, name: string) {
@@ -92,12 +93,12 @@ export class Agent {
   /** With the name `''`, the local side. */
   prepare(peer: string, descs: readonly XferDesc[]): Owned<XferDlist> {
     const handle = this.#api.prepXferDlist(this.#agent, peer, descs);
-    return new Owned(handle, this.#lease({ kind: 'dlist', handle }));
+    return this.#own({ kind: 'dlist', handle });
   }
 
   createWrite(local: XferDesc, remote: XferDesc, peer: string): Owned<XferReq> {
     const handle = this.#api.createXferReq(this.#agent, 'write', [local], [remote], peer);
-    return new Owned(handle, this.#lease({ kind: 'req', handle }));
+    return this.#own({ kind: 'req', handle });
   }
 
   /** Writes the blocks with these indices to the same indices of the remote list. */
@@ -114,16 +115,19 @@ export class Agent {
       remote.handle,
       blocks,
     );
-    return new Owned(handle, this.#lease({ kind: 'req', handle }));
+    return this.#own({ kind: 'req', handle });
   }
 
   /** Posts the request, and resolves when its bytes have arrived. */
   async run(request: Owned<XferReq>): Promise<void> {
-    let status = this.#api.postXferReq(this.#agent, request.handle);
-    while (status === 'in-progress') {
-      await new Promise((resolve) => setImmediate(resolve));
-      status = this.#api.getXferStatus(this.#agent, request.handle);
-    }
+    const running = this.#poll(request);
+    this.#running.add(running);
+    await running.finally(() => this.#running.delete(running));
+  }
+
+  /** Resolves when no transfer is under way. A release cancels nothing, so do this before `close`. */
+  async drain(): Promise<void> {
+    while (this.#running.size > 0) await Promise.allSettled(this.#running);
   }
 
   /** Takes over a handle whose release was refused. */
@@ -149,8 +153,19 @@ export class Agent {
     this.#closed = true;
   }
 
-  #lease(native: Native): Lease {
-    return new Lease(native, this, this.#open, (it) => this.#release(it));
+  async #poll(request: Owned<XferReq>): Promise<void> {
+    let status = this.#api.postXferReq(this.#agent, request.handle);
+    while (status === 'in-progress') {
+      await new Promise((resolve) => setImmediate(resolve));
+      status = this.#api.getXferStatus(this.#agent, request.handle);
+    }
+  }
+
+  #own<N extends Native>(native: N): Owned<N['handle']> {
+    const lease = new Lease(native, this, this.#open, (it) => this.#release(it));
+    const owned = new Owned(native.handle, lease);
+    this.#finalizers.register(owned, lease);
+    return owned;
   }
 
   #release(native: Native): void {

@@ -1,6 +1,11 @@
-/** Five ways to get agent.ts wrong. */
+/** Ways to get agent.ts wrong. */
 import type { Mutant, MutantsOptions } from 'stuntrig';
-import { type Host, refusedAgainAtClose, refusedInFinalizer } from './scenarios.ts';
+import {
+  type Host,
+  refusedAgainAtClose,
+  refusedInFinalizer,
+  shutdownAtAnyMoment,
+} from './scenarios.ts';
 
 export const WRONG_OWNER = {
   name: 'the handle is given the native agent as its owner',
@@ -9,6 +14,14 @@ export const WRONG_OWNER = {
   kind: 'leak',
 } satisfies Mutant<Host>;
 
+const RELEASED_TWICE = {
+  name: 'a queued handle is released by its owner too',
+  find: 'this.#owner.defer(this.#native);',
+  replace: 'this.#owner.defer(this.#native); this.#open.add(this);',
+  kind: 'double-release',
+} satisfies Mutant<Host>;
+
+/** Five that a forced refusal shows, on the fake and on real NIXL. */
 export const MUTANTS: MutantsOptions<Host> = {
   file: new URL('agent.ts', import.meta.url),
   load: (path) => import(path) as Promise<Host>,
@@ -24,12 +37,7 @@ export const MUTANTS: MutantsOptions<Host> = {
         '  (this.#agent as unknown as TransferApi).releaseXferReq(this.#agent, native.handle as XferReq);',
       kind: 'leak',
     },
-    {
-      name: 'a queued handle is released by its owner too',
-      find: 'this.#owner.defer(this.#native);',
-      replace: 'this.#owner.defer(this.#native); this.#open.add(this);',
-      kind: 'double-release',
-    },
+    RELEASED_TWICE,
     {
       name: 'a made-up handle stays in the queue',
       find: '#deferred: Native[] = [];',
@@ -42,6 +50,29 @@ export const MUTANTS: MutantsOptions<Host> = {
       replace: 'refusals.push(error); break;',
       kind: 'parent-before-child',
       scenario: refusedAgainAtClose,
+    },
+  ],
+};
+
+/** The explorer finds two of those with no fault placed for it, and two that need an ordering. */
+export const EXPLORED_MUTANTS: MutantsOptions<Host> = {
+  ...MUTANTS,
+  scenario: shutdownAtAnyMoment,
+  explore: { runs: 500 },
+  mutants: [
+    WRONG_OWNER,
+    RELEASED_TWICE,
+    {
+      name: 'drain does not know of a transfer',
+      find: 'this.#running.add(running);',
+      replace: '',
+      kind: 'release-in-flight',
+    },
+    {
+      name: 'a finalizer releases what close has released',
+      find: 'if (!this.#open.delete(this)) return;',
+      replace: 'this.#open.delete(this);',
+      kind: 'use-after-release',
     },
   ],
 };

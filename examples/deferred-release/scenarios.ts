@@ -1,6 +1,12 @@
 /** The scenarios that the tests, the mutants and the demo share. Each takes the module to try. */
 import assert from 'node:assert/strict';
-import { type Rig, type TransferApi, transferBackend, type XferDesc } from 'stuntrig';
+import {
+  type Rig,
+  type TransferApi,
+  transferBackend,
+  TransferError,
+  type XferDesc,
+} from 'stuntrig';
 import type * as host from './agent.ts';
 
 export type Host = typeof host;
@@ -56,4 +62,33 @@ export async function refusedAgainAtClose(subject: Host, rig: Rig): Promise<void
   receiver.close();
   assert.throws(() => sender.close(), AggregateError);
   sender.close();
+}
+
+/**
+ * For the explorer, which picks when each transfer lands, when each finalizer runs, and which post
+ * or release fails. It names no ordering: two sends, and a shutdown at any moment.
+ */
+export async function shutdownAtAnyMoment(subject: Host, rig: Rig): Promise<void> {
+  const transfer = await rig.use(transferBackend);
+  transfer.mayFail('postXferReq', 'releaseXferReq:refused');
+  const link = connect(subject, transfer.api);
+  let stopping = false;
+  const send = (): unknown => stopping || sendAndForget(link, rig);
+  const shutdown = async (): Promise<void> => {
+    stopping = true;
+    await link.sender.drain();
+    closeInsistently(link.sender);
+  };
+  await rig.concurrently({ a: send, b: send, shutdown }, { mayReject: [TransferError] });
+  link.receiver.close();
+}
+
+/** The explorer may refuse a few dozen releases in a row. */
+function closeInsistently(agent: host.Agent, attempts = 100): void {
+  try {
+    agent.close();
+  } catch (error) {
+    if (!(error instanceof AggregateError) || attempts === 1) throw error;
+    closeInsistently(agent, attempts - 1);
+  }
 }
