@@ -44,6 +44,7 @@ export interface Settings {
   readonly leakToleranceBytes: number | undefined;
   readonly hangTimeoutMs: number | undefined;
   readonly reportDir: string | undefined;
+  readonly traceDir: string | undefined;
   /** Path of `libnvidia-ml.so.1`. */
   readonly nvml: string | undefined;
   /** Where sysfs is mounted. */
@@ -113,6 +114,7 @@ const PARSERS = {
   leakTolerance: asBytes,
   hangTimeout: asMilliseconds,
   reportDir: asText,
+  traceDir: asText,
   nvml: asText,
   sysfs: asText,
 };
@@ -144,6 +146,7 @@ export function readSettings(env: Environment = process.env): Settings {
     leakToleranceBytes: read('leakTolerance'),
     hangTimeoutMs: read('hangTimeout'),
     reportDir: read('reportDir'),
+    traceDir: read('traceDir'),
     nvml: read('nvml'),
     sysfs: read('sysfs'),
   };

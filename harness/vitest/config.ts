@@ -37,6 +37,8 @@ export interface StuntrigConfig extends Partial<Record<SettingName, unknown>> {
   hangTimeout?: Duration;
   /** A folder that gets a copy of each crash and hang report. */
   reportDir?: string;
+  /** The folder for the traces of failed tests. Default: `.stuntrig/traces`. */
+  traceDir?: string;
   /** Path of `libnvidia-ml.so.1`. */
   nvml?: string;
   /** Where sysfs is mounted. Default: `/sys`. */
