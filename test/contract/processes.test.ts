@@ -64,7 +64,7 @@ describe('a running process', () => {
 
 describe('a zombie', () => {
   test('takes any signal, and keeps its status', ({ processes: { api, start, exit } }) => {
-    const engine = start({ argv: ENGINE, unreaped: true });
+    const engine = start({ argv: ENGINE, staysZombie: true });
     exit(engine, 7);
     for (const signal of [0, 'SIGTERM', 'SIGKILL'] as const) api.kill(engine.pid, signal);
     expect(api.list()).toContain(engine.pid);

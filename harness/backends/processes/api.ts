@@ -73,7 +73,7 @@ export interface DecoyTraits {
   /** It has exited already, and its parent does not reap it. */
   readonly zombie?: boolean;
   /** It runs, but its parent will not reap it. */
-  readonly unreaped?: boolean;
+  readonly staysZombie?: boolean;
   readonly stopped?: boolean;
   readonly otherUser?: boolean;
   readonly mainThreadGone?: boolean;

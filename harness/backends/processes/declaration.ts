@@ -4,32 +4,33 @@ import type { Objection } from '../../core/declaration.ts';
 import type { StandIn } from '../../core/stand-in.ts';
 import type { ProcessesApi, ProcessesControls } from './api.ts';
 import { openFake } from './fake.ts';
-import { BY_HANDLE, BY_PID, failing, NOBODY, type RaceName, races } from './faults.ts';
+import { BY_HANDLE, BY_PID, failing, races, type Recycling, recyclings } from './faults.ts';
 import { openReal } from './real.ts';
 import { stageOf } from './side.ts';
 
-type Named<Names extends string = never> = Record<Names | RaceName, unknown>;
+type Named<Names extends string = never> = Record<Names | Recycling, unknown>;
+type Raced<Names extends string = never> = Named<Names | 'exited'>;
 
 /** The names of each operation's faults. */
 export interface ProcessesFaults {
   getpid: Named;
   list: Named;
-  cmdline: Named;
-  stat: Named;
-  threads: Named;
-  exe: Named;
-  uid: Named;
-  kill: Named<'denied'>;
-  pidfdOpen: Named<'exhausted'>;
-  pidfdSendSignal: Named<'denied'>;
-  pidfdPoll: Named;
+  cmdline: Raced;
+  stat: Raced;
+  threads: Raced;
+  exe: Raced;
+  uid: Raced;
+  kill: Raced<'denied'>;
+  pidfdOpen: Raced<'exhausted'>;
+  pidfdSendSignal: Raced<'denied'>;
+  pidfdPoll: Raced;
   pidfdClose: Named;
-  procOpen: Named<'exhausted'>;
-  procRead: Named;
+  procOpen: Raced<'exhausted'>;
+  procRead: Raced;
   procClose: Named;
   spawn: Named<'failed' | 'missing'>;
-  wait: Named;
-  tryWait: Named;
+  wait: Raced;
+  tryWait: Raced;
 }
 
 export type ProcessesStandIn = StandIn<ProcessesApi, ProcessesFaults, ProcessesControls>;
@@ -54,8 +55,8 @@ export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesC
     fake: openFake,
     real: openReal,
     ops: {
-      getpid: { ...READ, faults: races('getpid', NOBODY) },
-      list: { ...READ, faults: races('list', NOBODY) },
+      getpid: { ...READ, faults: recyclings('getpid') },
+      list: { ...READ, faults: recyclings('list') },
       cmdline: { ...READ, faults: races('cmdline', BY_PID) },
       stat: { ...READ, faults: races('stat', BY_PID) },
       threads: { ...READ, faults: races('threads', BY_PID) },
@@ -82,7 +83,7 @@ export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesC
         faults: { denied: denied('pidfdSendSignal'), ...races('pidfdSendSignal', BY_HANDLE) },
       },
       pidfdPoll: { ...READ, uses: { pidfd: 0 }, faults: races('pidfdPoll', BY_HANDLE) },
-      pidfdClose: { sync: true, closes: { pidfd: 0 }, faults: races('pidfdClose', BY_HANDLE) },
+      pidfdClose: { sync: true, closes: { pidfd: 0 }, faults: recyclings('pidfdClose', BY_HANDLE) },
 
       procOpen: {
         sync: true,
@@ -93,14 +94,14 @@ export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesC
         },
       },
       procRead: { ...READ, uses: { file: 0 }, faults: races('procRead', BY_HANDLE) },
-      procClose: { sync: true, closes: { file: 0 }, faults: races('procClose', BY_HANDLE) },
+      procClose: { sync: true, closes: { file: 0 }, faults: recyclings('procClose', BY_HANDLE) },
 
       spawn: {
         sync: true,
         faults: {
           failed: failing('spawn', 'failed', 'EAGAIN'),
           missing: { ...failing('spawn', 'missing', 'ENOENT'), explored: false },
-          ...races('spawn', NOBODY),
+          ...recyclings('spawn'),
         },
       },
       wait: { waits: true, faults: races('wait', BY_PID) },

@@ -19,24 +19,30 @@ export const BY_PID: Naming = ({ controls, args }) =>
   stageOf(controls).roster.byPid(Math.abs(args[0] as number));
 export const BY_HANDLE: Naming = ({ controls, args }) =>
   stageOf(controls).referents.get(args[0] as number);
-export const NOBODY: Naming = () => undefined;
 
-export type RaceName = 'exited' | 'recycled' | 'recycledInSameTick';
+export type Recycling = 'recycled' | 'recycledInSameTick';
 
-/** What the other processes can do to a call. */
-export function races(op: string, naming: Naming): Record<RaceName, Fault> {
+/** Without a `naming`, the call names no process. */
+export function recyclings(op: string, naming?: Naming): Record<Recycling, Fault> {
   const recycling = (sameTick: boolean): Fault => ({
     silent: true,
-    applies: (call) => stageOf(call.controls).reuse.canStrike(op, naming(call)),
+    applies: (call) => stageOf(call.controls).reuse.canStrike(op, naming?.(call)),
     effect(call) {
       const stage = stageOf(call.controls);
-      stage.reuse.strike(op, naming(call), sameTick);
+      stage.reuse.strike(op, naming?.(call), sameTick);
       stage.settle();
     },
   });
   return {
     recycled: recycling(false),
     recycledInSameTick: { ...recycling(true), explored: false, fakeOnly: true },
+  };
+}
+
+/** What the process that a call names can do to that call. */
+export function races(op: string, naming: Naming): Record<Recycling | 'exited', Fault> {
+  return {
+    ...recyclings(op, naming),
     exited: {
       silent: true,
       applies(call) {

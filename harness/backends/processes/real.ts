@@ -39,13 +39,13 @@ function statIn(text: string): ProcessStat {
   return stat.state === 'R' || stat.state === 'D' ? { ...stat, state: 'S' } : stat;
 }
 
-class RealKernel implements Kernel {
+export class RealKernel implements Kernel {
   readonly isFake = false;
   readonly #link: Link;
-  readonly #context: SideContext;
+  readonly #context: Pick<SideContext, 'fakeOnly'>;
   readonly #pid: number;
 
-  constructor(context: SideContext) {
+  constructor(context: Pick<SideContext, 'fakeOnly'>) {
     const NativeLink = loadAddon()['ProcessesLink'] as new (executable: string) => Link;
     this.#link = new NativeLink((helper ??= locateBuilt('stuntrig-processes')));
     this.#context = context;

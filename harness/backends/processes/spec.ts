@@ -11,7 +11,7 @@ export const ARGV_LIMIT_BYTES = 64 * 1024;
 
 // prettier-ignore
 const SWITCHES = [
-  'ignoresTerm', 'unkillable', 'zombie', 'unreaped', 'stopped', 'otherUser', 'mainThreadGone',
+  'ignoresTerm', 'unkillable', 'zombie', 'staysZombie', 'stopped', 'otherUser', 'mainThreadGone',
   'subreaper',
 ] as const;
 const TRAIT_FIELDS = ['name', ...SWITCHES, 'exitDelayMs', 'leads', 'deviceMemory', 'children'];
@@ -95,7 +95,7 @@ export function traitBits(traits: DecoyTraits): number {
   const bit = (on: boolean | undefined, trait: number): number => (on ? trait : 0);
   return (
     bit(traits.ignoresTerm || traits.exitDelayMs !== undefined, Trait.survivesTerm) |
-    bit(traits.zombie || traits.unreaped, Trait.unreaped) |
+    bit(traits.zombie || traits.staysZombie, Trait.unreaped) |
     bit(traits.otherUser, Trait.foreign) |
     bit(traits.mainThreadGone, Trait.mainThreadGone) |
     bit(traits.leads === 'group', Trait.leadsGroup) |

@@ -1,4 +1,6 @@
+import assert from 'node:assert';
 import { ProcessError } from 'stuntrig';
+import { RealKernel } from '../../../harness/backends/processes/real.ts';
 
 /** The code of the error that the call throws, or `ok`. */
 export function codeOf(call: () => unknown): string {
@@ -12,3 +14,8 @@ export function codeOf(call: () => unknown): string {
 }
 
 export const ENGINE = ['/srv/e2e/llama-server', '--port', '1'];
+
+/** For `needs`: throws the remedy unless real processes can be had here. */
+export function realProcesses(): void {
+  new RealKernel({ fakeOnly: assert.fail }).dispose();
+}

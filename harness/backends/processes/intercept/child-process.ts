@@ -28,7 +28,7 @@ interface Child extends ChildProcess {
 /** As Node has normalised them. */
 interface SpawnOptions {
   readonly file: string;
-  readonly args: string[];
+  readonly args: unknown[];
   readonly detached?: boolean;
   readonly stdio?: unknown;
 }
@@ -87,7 +87,7 @@ function spawnStandIn(current: Interception, child: Child, options: SpawnOptions
 
   let pid: number;
   try {
-    pid = api.spawn(options.args, { detached: options.detached === true });
+    pid = api.spawn(options.args.map(String), { detached: options.detached === true });
   } catch (error) {
     const errno = uvErrno(error);
     process.nextTick(() => handle.onexit(errno, ''));

@@ -20,6 +20,8 @@ const ENTRIES: ReadonlyMap<string, EntryType> = new Map([
   ['task', 'folder'],
 ]);
 
+let systemErrors: Map<number, [code: string, reason: string]> | undefined;
+
 function textOf(path: unknown): string | undefined {
   if (path instanceof URL) return path.protocol === 'file:' ? fileURLToPath(path) : undefined;
   if (path instanceof Uint8Array) return Buffer.from(path).toString();
@@ -65,7 +67,7 @@ export class ProcPath {
       return call();
     } catch (cause) {
       const errno = uvErrno(cause);
-      const [code, reason] = getSystemErrorMap().get(errno) ?? [];
+      const [code, reason] = (systemErrors ??= getSystemErrorMap()).get(errno) ?? [];
       const error = new Error(`${code}: ${reason}, ${syscall} '${this.path}'`);
       throw Object.assign(error, { errno, code, syscall, path: this.path });
     }
