@@ -1,5 +1,5 @@
 /** `stuntrig build` */
-import { rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -23,6 +23,16 @@ function isCurrent(installDir: string): boolean {
   }
 }
 
+/**
+ * Whether to compile only what has changed. CMake's cache is tied to one source folder, and the
+ * times of an installed package's files say nothing about their contents.
+ */
+function canResume(out: string): boolean {
+  const cache = join(out, 'CMakeCache.txt');
+  if (NATIVE_SOURCE_DIR.includes('node_modules') || !existsSync(cache)) return false;
+  return readFileSync(cache, 'utf8').includes(`HOME_DIRECTORY:INTERNAL=${NATIVE_SOURCE_DIR}\n`);
+}
+
 export function build(force: boolean): void {
   const installDir = openInstallDir();
   const out = join(installDir, ADDON_FOLDER);
@@ -36,8 +46,7 @@ export function build(force: boolean): void {
     );
   }
   const sources = hashNativeSources();
-  // CMake's cache remembers the last source folder and compiler, either of which may have changed.
-  rmSync(out, { recursive: true, force: true });
+  rmSync(force || !canResume(out) ? out : join(out, ADDON_STAMP), { recursive: true, force: true });
   const cmakeJs = createRequire(import.meta.url).resolve('cmake-js/bin/cmake-js');
   const folders = ['--directory', NATIVE_SOURCE_DIR, '--out', out];
   const settings = ['--parallel', String(availableParallelism()), '--log-level', 'error'];
@@ -52,6 +61,6 @@ export function build(force: boolean): void {
 
 export const command: Command = {
   summary: 'Compile the native addon that hardware mode needs',
-  flags: { force: { help: 'compile even if the addon is up to date' } },
+  flags: { force: { help: 'compile everything, even if the addon is up to date' } },
   run: (args) => build(args.has('force')),
 };
