@@ -3,6 +3,7 @@
 import { create } from '../common/heap';
 import { List, LIST_BYTES } from '../common/list';
 import { ALIAS_CYCLE, Reply } from './codes';
+import { Request } from './request';
 
 /** The turns of one runtime id in one base folder. It outlives the runtimes that use it. */
 @unmanaged
@@ -16,8 +17,9 @@ export class History {
 const HISTORIES = memory.data(LIST_BYTES, 4);
 const ALIAS_NAMES = memory.data(LIST_BYTES, 4);
 const ALIAS_TARGETS = memory.data(LIST_BYTES, 4);
-const SCRIPT = memory.data(LIST_BYTES, 4);
-const SCRIPT_POSITION = memory.data(4, 4);
+const REPLIES = memory.data(LIST_BYTES, 4);
+const REPLY_TOKENS = memory.data(LIST_BYTES, 4);
+const REPLIES_TAKEN = memory.data(4, 4);
 
 function tokens(address: usize): List<i32> {
   return changetype<List<i32>>(address);
@@ -60,15 +62,20 @@ export function historyOf(folder: i32, givenId: i32): History {
   return history;
 }
 
-export function script(reply: Reply, token: i32): void {
-  tokens(SCRIPT).push(reply);
-  tokens(SCRIPT).push(token);
+function replies(): List<Reply> {
+  return changetype<List<Reply>>(REPLIES);
 }
 
-/** The next word of the script. Past its end that is 0, which reads as an echo. */
-export function readScript(): i32 {
-  const position = load<i32>(SCRIPT_POSITION);
-  if (position === tokens(SCRIPT).length) return 0;
-  store<i32>(SCRIPT_POSITION, position + 1);
-  return tokens(SCRIPT).at(position);
+export function script(reply: Reply, token: i32): void {
+  replies().push(reply);
+  tokens(REPLY_TOKENS).push(token);
+}
+
+/** Gives the turn the next scripted reply, if one is left. */
+export function takeReply(turn: Request): void {
+  const taken = load<i32>(REPLIES_TAKEN);
+  if (taken === replies().length) return;
+  store<i32>(REPLIES_TAKEN, taken + 1);
+  turn.reply = replies().at(taken);
+  turn.replyToken = tokens(REPLY_TOKENS).at(taken);
 }

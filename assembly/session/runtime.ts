@@ -4,23 +4,13 @@ import { List } from '../common/list';
 import { History } from './adapter';
 import { Ending, Mishap, Operation, Reply, Wait } from './codes';
 import { answer, answerWithTurns, setTimer } from './notices';
+import { Request } from './request';
 
 export enum Host {
   Serving,
   /** It lives, but nothing reaches it, not even the end of its input. Only KILL ends it. */
   Deaf,
   Gone,
-}
-
-@unmanaged
-export class Request {
-  ticket: i32;
-  operation: Operation;
-  mishap: Mishap;
-  input: i32;
-  /** One of `Reply`. */
-  reply: i32;
-  replyToken: i32;
 }
 
 function deadlineOf(operation: Operation): Wait {

@@ -1,11 +1,12 @@
 // The calls. A request carries a ticket of the embedder's choice, which its answer repeats.
 import { findHandle, lastHandle, openHandle } from '../common/handles';
-import { create } from '../common/heap';
+import { create, destroy } from '../common/heap';
 import { List } from '../common/list';
-import { historyOf, readScript } from './adapter';
+import { historyOf, takeReply } from './adapter';
 import { BAD_HANDLE, Ending, Mishap, Operation } from './codes';
 import { answer } from './notices';
-import { Host, Request, Runtime } from './runtime';
+import { Request } from './request';
+import { Host, Runtime } from './runtime';
 
 const RUNTIME = 1;
 
@@ -30,17 +31,15 @@ export function start(ticket: i32, mishap: Mishap, folder: i32, id: i32): i32 {
 export function invoke(ticket: i32, mishap: Mishap, handle: i32, input: i32): i32 {
   const runtime = findHandle<Runtime>(RUNTIME, handle);
   if (!runtime) return BAD_HANDLE;
-  const reply = readScript();
-  const replyToken = readScript();
-  if (runtime.stopRequested) {
-    answer(ticket, Ending.HostUnavailable);
-    return 0;
-  }
   const request = requestFor(Operation.Invoke, ticket, mishap);
   request.input = input;
-  request.reply = reply;
-  request.replyToken = replyToken;
-  runtime.submit(request);
+  takeReply(request);
+  if (runtime.stopRequested) {
+    answer(ticket, Ending.HostUnavailable);
+    destroy(request);
+  } else {
+    runtime.submit(request);
+  }
   return 0;
 }
 
