@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { readSettings, type Settings } from '../core/settings.ts';
 import { fateOf, type Identity, identityOf, OWN_PID, pidOf, runPid } from './identity.ts';
-import { filesLike, lockDirOf, openShared, readNote, writeNote } from './pool/folder.ts';
+import { filesLike, lockDirOf, openShared, prepare, readNote, writeNote } from './pool/folder.ts';
 
 export interface LockHolder {
   readonly device: number;
@@ -51,6 +51,19 @@ export function tryLock(dir: string, device: number, test?: string): (() => void
       fs.closeSync(fd);
     }
   };
+}
+
+/** Returns the folder if locks can be taken there. It takes no device's. */
+export function checkLocking(settings: Settings): string {
+  const dir = lockDirOf(settings);
+  prepare(dir);
+  const fd = fs.openSync(dir, 'r');
+  try {
+    flock(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+  return dir;
 }
 
 function flock(fd: number): boolean {

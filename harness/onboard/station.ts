@@ -1,12 +1,12 @@
 /** A plain test's station: the device pool, and on hardware the watch for crashes and hangs. */
-import { UsageError } from '../core/errors.ts';
+import { openDeviceDriver } from '../backends/chip/driver.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import type { Ledger } from '../core/ledger.ts';
 import { realNowMs } from '../core/real-time.ts';
 import { type Settings, usesHardware } from '../core/settings.ts';
 import type { DeviceDriver, NativeCall, Station } from '../core/station.ts';
 import { checkFields, checkInteger } from '../core/usage.ts';
 import { nativeCallText, Recorder, type WatchedTest } from './crashes/recorder.ts';
-import { defaultDriver } from './default-driver.ts';
 import { Tenancy } from './pool/tenancy.ts';
 
 export interface StationOptions {
@@ -60,10 +60,7 @@ export class RunnerStation implements Station {
         timeoutMs && this.startMs !== undefined
           ? this.startMs + timeoutMs - realNowMs()
           : undefined,
-      defaultDriver: () =>
-        this.witness({ backend: 'chips', what: 'listing devices' }, () =>
-          defaultDriver(this.#settings),
-        ),
+      defaultDriver: () => this.#chipDriver(),
     });
     return this.#tenancy.devices(count, driver);
   }
@@ -114,6 +111,18 @@ export class RunnerStation implements Station {
       );
     } finally {
       this.#unwatch?.();
+    }
+  }
+
+  #chipDriver(): DeviceDriver {
+    try {
+      const call = { backend: 'chips', what: 'listing devices' };
+      return this.witness(call, () => openDeviceDriver(this.#settings));
+    } catch (cause) {
+      throw new UsageError(
+        `Set STUNTRIG_DEVICES, as in 0,2-4, or let the chip driver list the devices. ${messageOf(cause)}`,
+        { cause },
+      );
     }
   }
 
