@@ -8,7 +8,7 @@ export type {
   Objection,
   OpDeclaration,
 } from './core/declaration.ts';
-export { defineSide, type Side, type SideContext, type SideEvent } from './core/side.ts';
+export { defineSide, type Lockstep, type Side, type SideContext, type SideEvent } from './core/side.ts';
 export type { StandIn } from './core/stand-in.ts';
 export type { CallRecord } from './core/calls.ts';
 export type { Hold } from './core/holds.ts';

@@ -46,7 +46,7 @@ export function openStubs(world: World, plan: Plan): Seam {
 /** Opens the side that the mode asks for. It never falls back to the other. */
 export function openSeam(world: World, plan: Plan): Seam | Promise<Seam> {
   const hardware = modeOf(world.settings, plan.name) === 'hardware';
-  if (hardware && world.driver.explores) world.skip(`a search needs the fake of ${plan.name}`);
+  if (hardware && world.driver.explores && !world.driver.forces) world.skip(`a search needs the fake of ${plan.name}`);
   const make = hardware ? plan.declared.real : plan.declared.fake;
   if (make === undefined) {
     return hardware ? world.skip(`${plan.name} has no real side`) : openStubs(world, plan);
