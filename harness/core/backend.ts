@@ -101,6 +101,7 @@ const HANDLE_FIELDS = ['parent', 'closesWithParent', 'stub', 'cleanup'];
 const OP_FIELDS = [
   'sync', 'opens', 'uses', 'closes', 'dependsOn', 'idempotent', 'forwards', 'failed',
   'failureLeaves', 'guard', 'observe', 'readOnly', 'word', 'touches', 'waits', 'fake', 'faults',
+  'inOrder',
 ];
 // prettier-ignore
 const FAULT_FIELDS = [

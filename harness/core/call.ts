@@ -21,6 +21,8 @@ export class Call implements LooseContext {
   origin: Origin;
   readonly used: Handle[] = [];
   closing: Handle[] = [];
+  /** Handles that an idempotent release found another call releasing already. */
+  repeats: Handle[] | undefined;
   fault: Fault | undefined;
   readonly #scope: CallScope;
 

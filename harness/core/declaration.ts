@@ -100,6 +100,8 @@ export interface OpDeclaration<Args extends unknown[], Result, Faults, Controls,
     call: CallContext<Args, Controls, State>,
     outcome: PromiseSettledResult<Result>,
   ): Objection | undefined | void;
+  /** Calls on one handle take effect in the order made, so a search does not reorder them. */
+  readonly inOrder?: boolean;
   /** The call changes nothing, so the explorer can tell a polling loop from progress. */
   readonly readOnly?: boolean;
   /** The word of its handle's mailbox that the call loads or stores, which the trace viewer marks. */

@@ -1,6 +1,7 @@
 /** Which values are handles, and what state each is in. It refers to no handle object strongly. */
 import type { Plan } from './backend.ts';
 import type { Call } from './call.ts';
+import type { Point } from './driver.ts';
 import { UsageError } from './errors.ts';
 import type { Origin } from './findings.ts';
 
@@ -17,6 +18,8 @@ export class Handle {
   dependents: Set<Handle> | undefined;
   /** The calls that use it and have not settled. */
   readonly users: Call[] = [];
+  /** The `inOrder` calls on it that wait to take effect. Only the first is on offer. */
+  queue: Point[] | undefined;
   state: 'live' | 'releasing' | 'released' = 'live';
   /** A library that hands out one live value twice expects two releases. */
   opens = 1;

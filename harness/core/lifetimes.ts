@@ -66,6 +66,12 @@ export class Lifetimes {
 
   /** The release took effect. */
   release(call: Call): void {
+    for (const handle of call.repeats ?? []) {
+      // The first release has failed meanwhile, so this one did the work.
+      if (handle.state !== 'live' || --handle.opens > 0) continue;
+      handle.state = 'releasing';
+      call.closing.push(handle);
+    }
     for (const closing of call.closing) {
       if (closing.state !== 'releasing') continue;
       for (const handle of this.#withOwned(closing)) {
@@ -150,7 +156,10 @@ export class Lifetimes {
   #checkRelease(call: Call, handle: Handle, at: number): boolean {
     const gone = call.closing.indexOf(handle) < at ? handle : this.#goneWith(handle);
     if (gone !== undefined) {
-      if (call.op.declared.idempotent) return false;
+      if (call.op.declared.idempotent) {
+        if (handle.state === 'releasing') (call.repeats ??= []).push(handle);
+        return false;
+      }
       const when = gone.state === 'releasing' ? ' while its first release was pending' : '';
       this.#object(call, 'double-release', `${handle.name} was freed again${when}`, [
         { role: 'opened', origin: handle.opened },

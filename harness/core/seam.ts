@@ -6,6 +6,7 @@ import { leavesAfter, type Op, type Plan } from './backend.ts';
 import { Call, type CallScope } from './call.ts';
 import { type CallRecord, snapshot } from './calls.ts';
 import type { Objection } from './declaration.ts';
+import type { Point } from './driver.ts';
 import { InjectedFault, messageOf, Misuse, UsageError } from './errors.ts';
 import { type Interceptor, type Target, wrapBinding, wrapMethods, wrapStubs } from './facade.ts';
 import { Faults } from './faults.ts';
@@ -118,7 +119,7 @@ export class Seam implements CallScope, Interceptor {
         else answer(outcome);
       };
       const schedule = (): void =>
-        driver.schedule({
+        this.#schedule(call, {
           kind: 'call',
           name: op.name,
           location: this.plan.name,
@@ -129,6 +130,24 @@ export class Seam implements CallScope, Interceptor {
       if (heldBefore) heldBefore.stop(call, schedule);
       else schedule();
     });
+  }
+
+  #schedule({ op, used: [handle] }: Call, point: Point): void {
+    const { driver } = this.world;
+    if (!op.declared.inOrder || handle === undefined || !driver.explores) {
+      return driver.schedule(point);
+    }
+    const queue = (handle.queue ??= []);
+    const touch = (): void =>
+      driver.touch({ scope: `${this.plan.name} queues`, part: handle.key, write: true });
+    const run = (): void => {
+      touch();
+      queue.shift();
+      point.run();
+      if (queue[0]) driver.schedule(queue[0]);
+    };
+    touch();
+    if (queue.push({ ...point, run }) === 1) driver.schedule(queue[0]!);
   }
 
   #admit(call: Call): void {

@@ -45,6 +45,7 @@ export const sessionBackend: Backend<SessionApi, SessionFaults, SessionControls>
     invoke: {
       ...REQUEST,
       uses: { runtime: 0 },
+      inOrder: true,
       // The client survives it, and answers `host_unavailable`.
       forwards: ['use-after-release'],
       faults: { ...mishapsOf('invoke'), failedResult: FAILED_RESULT },
