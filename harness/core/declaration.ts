@@ -106,8 +106,8 @@ export interface OpDeclaration<Args extends unknown[], Result, Faults, Controls,
   readonly readOnly?: boolean;
   /** The word of its handle's mailbox that the call loads or stores, which the trace viewer marks. */
   readonly word?: string;
-  /** The one part of the backend that the call touches, for `dpor`. Default: all of it. */
-  touches?(call: CallContext<Args, Controls, State>): string | undefined;
+  /** The parts of the backend that the call touches, for `dpor`. Default: all of it. */
+  touches?(call: CallContext<Args, Controls, State>): string | readonly string[] | undefined;
   /** The call waits for something else to happen, so `rig.idle()` does not wait for it. */
   readonly waits?: boolean;
   /** The stub's behaviour, when the backend has no `fake`. */

@@ -116,10 +116,11 @@ export class Port implements EventSource {
     return { key, version: () => this.#version };
   }
 
-  #touch(part: string | undefined, write: boolean): void {
+  #touch(parts: string | readonly string[] | undefined, write: boolean): void {
     if (write) this.#version++;
     const { driver } = this.#world;
-    if (driver.tracksAccesses) driver.touch({ scope: this.name, part, write });
+    if (!driver.tracksAccesses) return;
+    for (const part of [parts].flat()) driver.touch({ scope: this.name, part, write });
   }
 
   close(): void | Promise<void> {

@@ -8,8 +8,8 @@ export interface SideEvent {
   readonly actor: string;
   /** What happens, as the report should print it. */
   readonly label: string;
-  /** As on an operation: the one part of the backend that it touches, and whether it only reads. */
-  readonly touches?: string;
+  /** As on an operation: the parts of the backend that it touches, and whether it only reads. */
+  readonly touches?: string | readonly string[];
   readonly readOnly?: boolean;
   /** The word of its actor's mailbox that it loads or stores, which the trace viewer marks. */
   readonly word?: string | undefined;
