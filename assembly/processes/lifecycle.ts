@@ -130,13 +130,26 @@ function release(process: Process): void {
   delist(process);
 }
 
-/** Ends a process now, whatever it is doing. It is left a zombie. */
+function fireUnlessDue(): bool {
+  for (let index = 0; index < listed().length; index++) {
+    const process = listed().at(index);
+    if (!process.wasDue && fire(process.id) === 0) return true;
+  }
+  return false;
+}
+
+/** Ends a process now, whatever it is doing, and fires the events that follow from that. */
 export function exit(id: i32, code: i32): i32 {
   const process = byId(id);
   if (process === null || process.hasExited) return ESRCH;
   if (process.pid === INIT_PID || process.has(CALLER)) return EINVAL;
   if (!process.doomed) process.status = process.phase === STOPPED ? SIGKILL : (code & 0xff) << 8;
+  for (let index = 0; index < listed().length; index++) {
+    const other = listed().at(index);
+    other.wasDue = other !== process && hasEvent(other);
+  }
   die(process);
+  while (fireUnlessDue()) continue;
   return 0;
 }
 

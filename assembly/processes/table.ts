@@ -17,6 +17,8 @@ export class Process {
   phase: i32;
   /** It has taken a fatal signal, and its exit is an event. */
   doomed: bool;
+  /** During `exit`: its event was pending beforehand, and is left to the host. */
+  wasDue: bool;
   /** As `waitpid` gives it. */
   status: i32;
   /** Signals that wait for it to be continued: bit 0 is signal 1. */

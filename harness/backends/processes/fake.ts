@@ -121,8 +121,6 @@ export class FakeKernel implements Kernel {
 
   exit(id: number, code: number): void {
     this.#wasm.exit(id, code);
-    // As on the real side, a parent that would reap it has done so by the time this returns.
-    this.#wasm.fire(id);
   }
 
   reap(id: number): number {

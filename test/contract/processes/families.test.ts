@@ -48,11 +48,10 @@ describe('groups', () => {
     expect([api.stat(shell.pid).state, api.stat(job.pid).state]).toEqual(['S', 'T']);
   });
 
-  test('a stopped job whose shell exits is hung up', async ({ rig, processes }) => {
+  test('a stopped job whose shell exits is hung up', ({ processes }) => {
     const shell = processes.start({ argv: ['sh'], leads: 'session' });
     const job = processes.start({ argv: ENGINE, parent: shell, leads: 'group', stopped: true });
-    processes.exit(shell);
-    await rig.idle();
+    expect(processes.recycle(shell).state).toBe('running');
     expect(job.exit).toEqual({ code: null, signal: 'SIGHUP' });
   });
 });
