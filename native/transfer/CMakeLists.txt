@@ -1,1 +1,2 @@
-target_sources(stuntrig PRIVATE agent.cpp binding.cpp fabric.cpp fabric_requests.cpp nixl.cpp wire.cpp)
+target_sources(stuntrig PRIVATE agent.cpp binding.cpp fabric.cpp fabric_requests.cpp nixl.cpp
+                                vram.cpp wire.cpp)

@@ -9,7 +9,7 @@ namespace stuntrig::transfer {
 namespace {
 
 constexpr int kDram = 0;
-constexpr std::uint64_t kDeviceId = 0;
+constexpr int kVram = 1;
 constexpr std::string_view kMarker = "stuntrig marker 6f1c0b7e-52d4-4a3b-9c88-e0a7d31f45b2";
 
 // One of the library's argument objects, with the function that destroys it.
@@ -31,18 +31,27 @@ Owned own(Status (*destroy)(void*), Create create, Args... args) {
   return {object, destroy};
 }
 
-Owned regList(const Nixl& nixl, const Ranges& ranges) {
-  Owned list = own(nixl.destroyRegList, nixl.createRegList, kDram);
+// A list has the type of its first range. NIXL does not find a later one of the other type.
+int typeOf(const Vram& vram, const Ranges& ranges) {
+  return !ranges.empty() && vram.deviceOf(ranges.front()) ? kVram : kDram;
+}
+
+std::uint64_t deviceId(const Vram& vram, const Range& range) {
+  return static_cast<std::uint64_t>(vram.deviceOf(range).value_or(0));
+}
+
+Owned regList(const Nixl& nixl, const Vram& vram, const Ranges& ranges) {
+  Owned list = own(nixl.destroyRegList, nixl.createRegList, typeOf(vram, ranges));
   for (const Range& range : ranges) {
-    require(nixl.addRegDesc(list.get(), range.addr, range.len, kDeviceId, nullptr, 0));
+    require(nixl.addRegDesc(list.get(), range.addr, range.len, deviceId(vram, range), nullptr, 0));
   }
   return list;
 }
 
-Owned xferList(const Nixl& nixl, const Ranges& ranges) {
-  Owned list = own(nixl.destroyXferList, nixl.createXferList, kDram);
+Owned xferList(const Nixl& nixl, const Vram& vram, const Ranges& ranges) {
+  Owned list = own(nixl.destroyXferList, nixl.createXferList, typeOf(vram, ranges));
   for (const Range& range : ranges) {
-    require(nixl.addXferDesc(list.get(), range.addr, range.len, kDeviceId));
+    require(nixl.addXferDesc(list.get(), range.addr, range.len, deviceId(vram, range)));
   }
   return list;
 }
@@ -58,8 +67,8 @@ Owned options(const Nixl& nixl, const Message& notif) {
 
 }  // namespace
 
-Agent::Agent(std::shared_ptr<const Nixl> nixl, std::string agentName)
-    : name(std::move(agentName)), nixl_(std::move(nixl)) {}
+Agent::Agent(std::shared_ptr<const Nixl> nixl, const Vram& vram, std::string agentName)
+    : name(std::move(agentName)), nixl_(std::move(nixl)), vram_(vram) {}
 
 Status Agent::start() {
   // The config struct's layout differs between versions. In each, zeros mean no threads and no
@@ -82,11 +91,11 @@ Status Agent::createBackend(const std::string& plugin) {
 }
 
 Status Agent::registerMem(const Ranges& ranges) {
-  return nixl_->registerMem(raw_, regList(*nixl_, ranges).get(), nullptr);
+  return nixl_->registerMem(raw_, regList(*nixl_, vram_, ranges).get(), nullptr);
 }
 
 Status Agent::deregisterMem(const Ranges& ranges) {
-  return nixl_->deregisterMem(raw_, regList(*nixl_, ranges).get(), nullptr);
+  return nixl_->deregisterMem(raw_, regList(*nixl_, vram_, ranges).get(), nullptr);
 }
 
 Status Agent::getLocalMD(std::string& metadata) {
@@ -111,11 +120,12 @@ Status Agent::invalidateRemoteMD(const std::string& peer) {
 }
 
 Status Agent::checkRemoteMD(const std::string& peer, const Ranges& ranges) {
-  return nixl_->checkRemoteMD(raw_, peer.c_str(), xferList(*nixl_, ranges).get());
+  return nixl_->checkRemoteMD(raw_, peer.c_str(), xferList(*nixl_, vram_, ranges).get());
 }
 
 Status Agent::prepDlist(const std::string& peer, const Ranges& ranges, void*& dlist) {
-  return nixl_->prepDlist(raw_, peer.c_str(), xferList(*nixl_, ranges).get(), &dlist, nullptr);
+  return nixl_->prepDlist(raw_, peer.c_str(), xferList(*nixl_, vram_, ranges).get(), &dlist,
+                          nullptr);
 }
 
 Status Agent::releaseDlist(void*& dlist) {
@@ -124,9 +134,9 @@ Status Agent::releaseDlist(void*& dlist) {
 
 Status Agent::createRequest(Operation operation, const Ranges& local, const Ranges& remote,
                             const std::string& peer, const Message& notif, void*& request) {
-  return nixl_->createRequest(raw_, static_cast<int>(operation), xferList(*nixl_, local).get(),
-                              xferList(*nixl_, remote).get(), peer.c_str(), &request,
-                              options(*nixl_, notif).get());
+  return nixl_->createRequest(
+      raw_, static_cast<int>(operation), xferList(*nixl_, vram_, local).get(),
+      xferList(*nixl_, vram_, remote).get(), peer.c_str(), &request, options(*nixl_, notif).get());
 }
 
 Status Agent::makeRequest(Operation operation, void* local, const std::vector<int>& localIndices,

@@ -7,6 +7,7 @@
 
 #include "transfer/memory.h"
 #include "transfer/nixl.h"
+#include "transfer/vram.h"
 
 namespace stuntrig::transfer {
 
@@ -23,7 +24,7 @@ struct Notif {
 // It has no progress thread, so it sends and receives only inside these calls.
 class Agent {
  public:
-  Agent(std::shared_ptr<const Nixl> nixl, std::string agentName);
+  Agent(std::shared_ptr<const Nixl> nixl, const Vram& vram, std::string agentName);
   Agent(const Agent&) = delete;
   Agent& operator=(const Agent&) = delete;
   ~Agent() { stop(); }
@@ -70,6 +71,7 @@ class Agent {
 
  private:
   const std::shared_ptr<const Nixl> nixl_;
+  const Vram& vram_;
   void* raw_ = nullptr;
 };
 

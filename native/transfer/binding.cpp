@@ -24,27 +24,48 @@ class ViewBuffer final : public Buffer {
   Napi::Reference<Napi::Uint8Array> view_;
 };
 
+// Device memory is freed only when the fabric closes.
+class DeviceBuffer final : public Buffer {
+ public:
+  using Buffer::Buffer;
+  bool intact() const override { return true; }
+};
+
 std::size_t toSize(Napi::Value value) {
   const std::int64_t size = toInteger(value);
   if (size < 0) throw Napi::TypeError::New(value.Env(), "expected no negative number");
   return static_cast<std::size_t>(size);
 }
 
-Ranges toRanges(Napi::Value list) {
-  return toVector(list, [](Napi::Value value) {
-    if (!value.IsObject()) throw Napi::TypeError::New(value.Env(), "expected a descriptor");
-    const auto desc = value.As<Napi::Object>();
-    return Range{toSize(desc.Get("addr")), toSize(desc.Get("len"))};
-  });
+Range toRange(Napi::Value value) {
+  if (!value.IsObject()) throw Napi::TypeError::New(value.Env(), "expected a descriptor");
+  const auto desc = value.As<Napi::Object>();
+  return {toSize(desc.Get("addr")), toSize(desc.Get("len"))};
+}
+
+Ranges toRanges(Napi::Value list) { return toVector(list, toRange); }
+
+Napi::Value fromRange(Napi::Env env, const Range& range) {
+  auto desc = Napi::Object::New(env);
+  desc["addr"] = static_cast<double>(range.addr);
+  desc["len"] = static_cast<double>(range.len);
+  return desc;
+}
+
+std::unique_ptr<Buffer> toBuffer(const Vram& vram, Napi::Value value) {
+  if (value.IsTypedArray()) return std::make_unique<ViewBuffer>(toView(value));
+  const Range range = toRange(value);
+  if (!vram.deviceOf(range)) throw Napi::TypeError::New(value.Env(), "expected a range of VRAM");
+  return std::make_unique<DeviceBuffer>(range);
 }
 
 // An index that an int cannot hold is out of range in any list, and so is -1.
-std::vector<int> toIndices(Napi::Value list) {
-  return toVector(list, [](Napi::Value value) {
-    const std::int64_t index = toInteger(value);
-    return index < 0 || index > std::numeric_limits<int>::max() ? -1 : static_cast<int>(index);
-  });
+int toIndex(Napi::Value value) {
+  const std::int64_t index = toInteger(value);
+  return index < 0 || index > std::numeric_limits<int>::max() ? -1 : static_cast<int>(index);
 }
+
+std::vector<int> toIndices(Napi::Value list) { return toVector(list, toIndex); }
 
 Operation toOperation(Napi::Value value) {
   const std::string name = toText(value);
@@ -61,19 +82,31 @@ Napi::Value number(Info in, std::int64_t value) {
 
 Napi::Value registerMem(Fabric& fabric, Info in) {
   Ranges ranges;
-  auto buffers = toVector(in[1], [&](Napi::Value value) -> std::unique_ptr<Buffer> {
-    auto buffer = std::make_unique<ViewBuffer>(toView(value));
+  auto buffers = toVector(in[1], [&](Napi::Value value) {
+    auto buffer = toBuffer(fabric.vram(), value);
     ranges.push_back(buffer->range);
     return buffer;
   });
   const Status status = fabric.registerMem(toHandle(in[0]), std::move(buffers));
   if (status != kSuccess) return number(in, status);
-  return fromVector(in.Env(), ranges, [&](const Range& range) {
-    auto desc = Napi::Object::New(in.Env());
-    desc["addr"] = static_cast<double>(range.addr);
-    desc["len"] = static_cast<double>(range.len);
-    return desc;
-  });
+  return fromVector(in.Env(), ranges,
+                    [&](const Range& range) { return fromRange(in.Env(), range); });
+}
+
+Napi::Value allocateVram(Fabric& fabric, Info in) {
+  return fromRange(in.Env(), fabric.vram().allocate(toIndex(in[0]), toSize(in[1])));
+}
+
+Napi::Value readVram(Fabric& fabric, Info in) {
+  Napi::Uint8Array bytes = toView(in[1]);
+  fabric.vram().read({toSize(in[0]), bytes.ElementLength()}, bytes.Data());
+  return bytes;
+}
+
+Napi::Value writeVram(Fabric& fabric, Info in) {
+  const Napi::Uint8Array bytes = toView(in[1]);
+  fabric.vram().write({toSize(in[0]), bytes.ElementLength()}, bytes.Data());
+  return in.Env().Undefined();
 }
 
 Napi::Value getLocalMD(Fabric& fabric, Info in) {
@@ -194,6 +227,9 @@ Napi::Function defineDriver(Napi::Env env) {
                                  Driver::method<&Fabric::releaseXferReq>("releaseXferReq"),
                                  Driver::method<genNotif>("genNotif"),
                                  Driver::method<getNotifs>("getNotifs"),
+                                 Driver::method<allocateVram>("allocateVram"),
+                                 Driver::method<readVram>("readVram"),
+                                 Driver::method<writeVram>("writeVram"),
                                  Driver::method<inFlight>("inFlight"),
                                  Driver::method<&Fabric::holdAll>("holdAll"),
                                  Driver::method<&Fabric::hold>("hold"),

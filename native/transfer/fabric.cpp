@@ -37,6 +37,7 @@ void Fabric::close() {
   hosts_.eraseIf(all);
   authors_.clear();
   buffers_.clear();
+  vram_.freeAll();
 }
 
 // A buffer that was detached under a transfer may be freed already, and the library cannot be
@@ -56,7 +57,7 @@ void Fabric::abandonAll() {
 }
 
 Status Fabric::start(Host& host, const std::string& name) {
-  host.agent = std::make_shared<Agent>(nixl_, name);
+  host.agent = std::make_shared<Agent>(nixl_, vram_, name);
   host.links = {{name, std::make_shared<Link>(Link{host.agent})}};
   return host.agent->start();
 }

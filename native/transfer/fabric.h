@@ -52,6 +52,7 @@ class Fabric {
   Status releaseXferReq(Handle agent, Handle request);
 
   // The test's controls.
+  Vram& vram() { return vram_; }
   std::vector<Handle> inFlight(bool includeHeld) const;
   void holdAll() { wire_.holdAll(); }
   void resume();
@@ -93,6 +94,7 @@ class Fabric {
   Status catchUp(Request& request);
 
   const std::shared_ptr<const Nixl> nixl_;
+  Vram vram_;
   // Kept until close: a peer's old metadata can reach memory long after it was deregistered.
   Buffers buffers_;
   std::map<std::string, std::shared_ptr<Agent>> authors_;  // by the metadata that each gave out

@@ -8,3 +8,5 @@ import './transfer/prepared-lists.ts';
 import './transfer/in-flight.ts';
 import './transfer/misuse.ts';
 import './transfer/faults.ts';
+import './transfer/vram.ts';
+import './transfer/limits.ts';

@@ -33,14 +33,14 @@ export class AddressSpace {
 
   /** Returns false, and copies nothing, if either range is no longer there. */
   copy(from: number, to: number, length: number): boolean {
-    const source = this.#view(from, length);
-    const target = this.#view(to, length);
+    const source = this.view(from, length);
+    const target = this.view(to, length);
     if (source === undefined || target === undefined) return false;
     target.set(source);
     return true;
   }
 
-  #view(address: number, length: number): Uint8Array | undefined {
+  view(address: number, length: number): Uint8Array | undefined {
     let low = 0;
     for (let high = this.#mappings.length; low < high;) {
       const middle = (low + high) >>> 1;

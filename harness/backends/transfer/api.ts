@@ -14,6 +14,14 @@ export interface XferDesc {
   readonly len: number;
 }
 
+/** Device memory. It is a descriptor too, so it can be registered whole or in part. */
+export interface Vram extends XferDesc {
+  readonly device: number;
+  /** A copy of all of it. */
+  readonly read: () => Uint8Array;
+  readonly write: (bytes: Uint8Array, offset?: number) => void;
+}
+
 export type XferOp = 'read' | 'write';
 export type XferStatus = 'in-progress' | 'done';
 
@@ -30,8 +38,8 @@ export interface TransferApi {
   /** The plugin is `'UCX'`. */
   readonly createBackend: (agent: XferAgent, plugin: string) => void;
 
-  /** Returns where each buffer is. Registrations of one range are counted. */
-  readonly registerMem: <const Buffers extends readonly Uint8Array[]>(
+  /** Takes host buffers or ranges of VRAM, and returns where each is. Registrations are counted. */
+  readonly registerMem: <const Buffers extends readonly (Uint8Array | XferDesc)[]>(
     agent: XferAgent,
     buffers: Buffers,
   ) => { -readonly [Index in keyof Buffers]: XferDesc };
@@ -79,6 +87,8 @@ export interface TransferApi {
 
 /** The test's levers. They are no calls of the API, so no fault or check applies to them. */
 export interface TransferControls {
+  /** Zeroed memory, by default on the rig's first device, until the rig closes. On hardware, CUDA's. */
+  readonly allocVram: (sizeBytes: number, options?: { readonly device?: number }) => Promise<Vram>;
   /** The requests whose bytes have not arrived, released ones included, oldest first. */
   readonly inFlight: () => XferReq[];
   /** Keeps every transfer in flight, now or later, from landing by itself. */

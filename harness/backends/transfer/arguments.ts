@@ -2,9 +2,18 @@
 import { inspect, types } from 'node:util';
 import type { XferDesc, XferOp, XferOptions } from './api.ts';
 
+const LIST_LIMIT = 2 ** 20;
+/** Each range of such a list is compared with every registration. */
+export const REGISTRATION_LIST_LIMIT = 4096;
+const MESSAGE_BYTES_LIMIT = 16 * 2 ** 20;
+
 const encoder = new TextEncoder();
 
-function refuse(what: string, expected: string, value: unknown): never {
+function checkLimit(what: string, count: number, unit: string, limit: number): void {
+  if (count > limit) throw new RangeError(`${what} has ${count} ${unit}; the limit is ${limit}.`);
+}
+
+export function refuse(what: string, expected: string, value: unknown): never {
   const got = inspect(value, { depth: 1, breakLength: Infinity, maxArrayLength: 4 });
   throw new TypeError(`${what} must be ${expected}, but is ${got}.`);
 }
@@ -16,6 +25,7 @@ function checkEach<T>(
   accepts: (item: unknown) => boolean,
 ): readonly T[] {
   if (!Array.isArray(list)) refuse(what, 'an array', list);
+  checkLimit(what, list.length, 'entries', LIST_LIMIT);
   const bad = list.findIndex((item) => !accepts(item));
   return bad < 0 ? list : refuse(`${what}[${bad}]`, expected, list[bad]);
 }
@@ -39,13 +49,23 @@ export function checkDescs(what: string, descs: readonly XferDesc[]): readonly X
   return checkEach(what, descs, '{ addr, len } in whole numbers, as from registerMem', isDesc);
 }
 
+export function checkRegistrationCount(what: string, list: readonly unknown[]): void {
+  checkLimit(what, list.length, 'entries', REGISTRATION_LIST_LIMIT);
+}
+
 export function checkIndices(what: string, indices: readonly number[]): readonly number[] {
   return checkEach(what, indices, 'an integer', Number.isSafeInteger);
 }
 
-export function checkBuffers(what: string, buffers: readonly Uint8Array[]): readonly Uint8Array[] {
-  const expected = 'a Uint8Array that is neither empty nor detached';
-  return checkEach(what, buffers, expected, (it) => types.isUint8Array(it) && it.length > 0);
+export function checkBuffers<Item>(
+  what: string,
+  buffers: readonly Item[],
+  isVram: (item: unknown) => boolean,
+): readonly Item[] {
+  const expected = 'a Uint8Array that is neither empty nor detached, or a range from allocVram';
+  return checkEach(what, buffers, expected, (it) =>
+    types.isUint8Array(it) ? it.length > 0 : isVram(it) && (it as XferDesc).len > 0,
+  );
 }
 
 export function checkBytes(what: string, bytes: Uint8Array): Uint8Array {
@@ -57,8 +77,10 @@ export function checkOp(what: string, op: XferOp): XferOp {
 }
 
 export function checkMessage(what: string, message: string | Uint8Array): Uint8Array {
-  if (typeof message === 'string') return encoder.encode(message);
-  return types.isUint8Array(message) ? message : refuse(what, 'a string or a Uint8Array', message);
+  const bytes = typeof message === 'string' ? encoder.encode(message) : message;
+  if (!types.isUint8Array(bytes)) refuse(what, 'a string or a Uint8Array', message);
+  checkLimit(what, bytes.length, 'bytes', MESSAGE_BYTES_LIMIT);
+  return bytes;
 }
 
 export function checkNotif(what: string, options: XferOptions | undefined): Uint8Array | undefined {

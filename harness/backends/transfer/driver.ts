@@ -15,7 +15,7 @@ export interface Driver {
   createAgent(name: string): number;
   destroyAgent(agent: number): number;
   createBackend(agent: number, plugin: string): number;
-  registerMem(agent: number, buffers: readonly Uint8Array[]): XferDesc[] | number;
+  registerMem(agent: number, buffers: readonly (Uint8Array | XferDesc)[]): XferDesc[] | number;
   deregisterMem(agent: number, descs: Descs): number;
 
   getLocalMD(agent: number): Uint8Array | number;
@@ -48,6 +48,11 @@ export interface Driver {
 
   genNotif(agent: number, peer: string, message: Uint8Array): number;
   getNotifs(agent: number): Notif[] | number;
+
+  allocateVram(device: number, sizeBytes: number): XferDesc;
+  /** Fills `into`, and returns it. */
+  readVram(addr: number, into: Uint8Array): Uint8Array;
+  writeVram(addr: number, bytes: Uint8Array): void;
 
   inFlight(includeHeld: boolean): readonly number[];
   holdAll(): void;

@@ -1,6 +1,7 @@
 /** The fake side. Its state and rules are in assembly/transfer; this file only marshals. */
 import { UsageError } from '../../core/errors.ts';
 import type { SideContext, SideEvent } from '../../core/side.ts';
+import { fakeDevices } from '../../core/station.ts';
 import { type CommonExports, type WasmInstance, WasmPool } from '../common/wasm.ts';
 import { AddressSpace } from './address-space.ts';
 import type { XferDesc, XferOp } from './api.ts';
@@ -51,8 +52,10 @@ export class FakeDriver implements Driver {
     return this.#wasm.createBackend(handle(agent), Number(plugin === 'UCX'));
   }
 
-  registerMem(agent: number, buffers: readonly Uint8Array[]): XferDesc[] | number {
-    const descs = buffers.map((buffer) => this.#memory.map(buffer));
+  registerMem(agent: number, buffers: readonly (Uint8Array | XferDesc)[]): XferDesc[] | number {
+    const descs = buffers.map((it) =>
+      'addr' in it ? { addr: it.addr, len: it.len } : this.#memory.map(it),
+    );
     this.#putDescs(descs);
     const status = this.#wasm.registerMem(handle(agent));
     return status < 0 ? status : descs;
@@ -162,6 +165,19 @@ export class FakeDriver implements Driver {
       sender: this.#names[pairs[2 * index]!]!,
       message: this.#messages[pairs[2 * index + 1]!]!.slice(),
     }));
+  }
+
+  allocateVram(_device: number, sizeBytes: number): XferDesc {
+    return this.#memory.map(new Uint8Array(sizeBytes));
+  }
+
+  readVram(addr: number, into: Uint8Array): Uint8Array {
+    into.set(this.#memory.view(addr, into.length)!);
+    return into;
+  }
+
+  writeVram(addr: number, bytes: Uint8Array): void {
+    this.#memory.view(addr, bytes.length)!.set(bytes);
   }
 
   inFlight(includeHeld: boolean): readonly number[] {
@@ -279,7 +295,9 @@ export function openFake(context: SideContext): TransferSide {
     label: 'its notification arrives',
     fire: () => driver.deliverNotif(sender),
   });
-  return sideOver(driver, context, 'transfer: the WASM fake', () =>
-    driver.notifSenders().map(arrival),
-  );
+  return sideOver(driver, context, {
+    description: 'transfer: the WASM fake',
+    claimDevice: (wanted) => wanted ?? fakeDevices(context.settings)[0]!,
+    otherEvents: () => driver.notifSenders().map(arrival),
+  });
 }

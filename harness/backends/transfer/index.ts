@@ -1,3 +1,3 @@
-export type { TransferApi, XferAgent, XferDesc, XferDlist, XferReq } from './api.ts';
+export type { TransferApi, Vram, XferAgent, XferDesc, XferDlist, XferReq } from './api.ts';
 export { transferBackend, type TransferStandIn } from './declaration.ts';
 export { TransferError } from './error.ts';

@@ -1,6 +1,7 @@
 /** The real side: NVIDIA's NIXL, through the adapter in native/transfer. */
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { SideContext } from '../../core/side.ts';
+import { openDeviceDriver } from '../chip/driver.ts';
 import { loadAddon } from '../common/addon.ts';
 import type { Driver } from './driver.ts';
 import { locateNixl } from './library.ts';
@@ -21,7 +22,19 @@ export function openRealDriver(setting: string | undefined): { driver: Driver; l
   }
 }
 
+async function claimDevice(context: SideContext, wanted: number | undefined): Promise<number> {
+  if (context.settings.driver !== 'cuda') {
+    context.fakeOnly('real VRAM needs an NVIDIA GPU, and STUNTRIG_DRIVER=cuda');
+  }
+  const devices = await context.devices(openDeviceDriver(context.settings));
+  if (wanted === undefined || devices.includes(wanted)) return wanted ?? devices[0]!;
+  throw new UsageError(`allocVram: this test has device ${devices.join(', ')}, not ${wanted}.`);
+}
+
 export function openReal(context: SideContext): TransferSide {
   const { driver, library } = openRealDriver(context.settings.nixl);
-  return sideOver(driver, context, `transfer: NIXL over UCX and loopback TCP, from ${library}`);
+  return sideOver(driver, context, {
+    description: `transfer: NIXL over UCX and loopback TCP, from ${library}`,
+    claimDevice: (wanted) => claimDevice(context, wanted),
+  });
 }

@@ -4,7 +4,7 @@
  */
 import type { Objection } from '../../core/declaration.ts';
 import type { XferDesc } from './api.ts';
-import { isDesc } from './arguments.ts';
+import { isDesc, REGISTRATION_LIST_LIMIT } from './arguments.ts';
 
 /** One load of a peer's metadata, until it is invalidated. */
 interface Link {
@@ -190,7 +190,7 @@ export class Rules {
   /** Those that are registered. A guard runs before the arguments are checked, so this is wary. */
   #known(agent: number, descs: readonly XferDesc[]): XferDesc[] {
     const list: readonly unknown[] = Array.isArray(descs) ? descs : [];
-    if (!list.every(isDesc)) return [];
+    if (list.length > REGISTRATION_LIST_LIMIT || !list.every(isDesc)) return [];
     const { registered } = this.#of(agent);
     return list.filter((desc) => registered.some((it) => same(it, desc)));
   }

@@ -5,6 +5,7 @@ import type {
   TransferApi,
   TransferControls,
   XferAgent,
+  XferDesc,
   XferDlist,
   XferReq,
   XferStatus,
@@ -18,11 +19,13 @@ import {
   checkName,
   checkNotif,
   checkOp,
+  checkRegistrationCount,
   isSize,
 } from './arguments.ts';
 import type { Driver } from './driver.ts';
 import { TransferError } from './error.ts';
 import { Status } from './status.ts';
+import { type ClaimDevice, VramPool } from './vram.ts';
 
 export type TransferSide = Side<TransferApi, TransferControls>;
 
@@ -34,7 +37,7 @@ const UNCOVERED = 'a descriptor is not within one registration';
 const CAUSES: Readonly<Record<string, string>> = {
   createAgent: 'the name is empty',
   createBackend: 'the plugin is unknown, or the agent has that backend already',
-  registerMem: `the list is empty, or ${NO_BACKEND}`,
+  registerMem: `the list is empty, ${NO_BACKEND}, or UCX does not know the memory as VRAM`,
   deregisterMem: 'a descriptor is not exactly one that is registered',
   getLocalMD: NO_BACKEND,
   loadRemoteMD: `the metadata is damaged or the agent's own, its peer is gone or must be invalidated first, or ${NO_BACKEND}`,
@@ -64,12 +67,18 @@ function unwrapper(context: SideContext): Unwrap {
 const statusOf = (code: number): XferStatus =>
   code === Status.inProgress ? 'in-progress' : 'done';
 
-/** Only a post or a resume makes a transfer ready to land, so between them the driver is not asked. */
-interface Traffic {
-  mayLand: boolean;
+/** What the API and the controls both work on. */
+interface Shared {
+  readonly driver: Driver;
+  readonly unwrap: Unwrap;
+  readonly vram: VramPool;
+  /** Only a post or a resume makes a transfer ready to land, so in between the driver is not asked. */
+  readonly traffic: { mayLand: boolean };
 }
 
-function apiOver(driver: Driver, unwrap: Unwrap, traffic: Traffic): TransferApi {
+function apiOver({ driver, unwrap, vram, traffic }: Shared): TransferApi {
+  const checkList = (what: string, descs: readonly XferDesc[]): readonly XferDesc[] =>
+    vram.checkUnmixed(what, checkDescs(what, descs));
   return {
     createAgent(name) {
       const agent = driver.createAgent(checkName('createAgent: name', name));
@@ -83,11 +92,14 @@ function apiOver(driver: Driver, unwrap: Unwrap, traffic: Traffic): TransferApi 
       unwrap('createBackend', driver.createBackend(agent, plugin));
     },
     registerMem(agent, buffers) {
-      checkBuffers('registerMem: buffers', buffers);
+      checkBuffers('registerMem: buffers', buffers, (it) => vram.has(it));
+      checkRegistrationCount('registerMem: buffers', buffers);
+      vram.checkUnmixed('registerMem: buffers', buffers);
       return unwrap('registerMem', driver.registerMem(agent, buffers)) as never;
     },
     deregisterMem(agent, descs) {
-      checkDescs('deregisterMem: descs', descs);
+      checkList('deregisterMem: descs', descs);
+      checkRegistrationCount('deregisterMem: descs', descs);
       unwrap('deregisterMem', driver.deregisterMem(agent, descs));
     },
     getLocalMD: (agent) => unwrap('getLocalMD', driver.getLocalMD(agent)),
@@ -101,7 +113,7 @@ function apiOver(driver: Driver, unwrap: Unwrap, traffic: Traffic): TransferApi 
     },
     checkRemoteMD(agent, peer, descs = []) {
       checkName('checkRemoteMD: peer', peer);
-      checkDescs('checkRemoteMD: descs', descs);
+      checkList('checkRemoteMD: descs', descs);
       const status = driver.checkRemoteMD(agent, peer, descs);
       // Before 1.5, NIXL says "not found" with its general error.
       if (status === Status.notFound || status === Status.backend) return false;
@@ -109,7 +121,7 @@ function apiOver(driver: Driver, unwrap: Unwrap, traffic: Traffic): TransferApi 
     },
     prepXferDlist(agent, peer, descs) {
       checkName('prepXferDlist: peer', peer);
-      checkDescs('prepXferDlist: descs', descs);
+      checkList('prepXferDlist: descs', descs);
       return unwrap<XferDlist>('prepXferDlist', driver.prepXferDlist(agent, peer, descs));
     },
     releasedDlistH(agent, dlist) {
@@ -119,8 +131,8 @@ function apiOver(driver: Driver, unwrap: Unwrap, traffic: Traffic): TransferApi 
       const req = driver.createXferReq(
         agent,
         checkOp('createXferReq: op', op),
-        checkDescs('createXferReq: local', local),
-        checkDescs('createXferReq: remote', remote),
+        checkList('createXferReq: local', local),
+        checkList('createXferReq: remote', remote),
         checkName('createXferReq: peer', peer),
         checkNotif('createXferReq: options', options),
       );
@@ -163,9 +175,7 @@ function apiOver(driver: Driver, unwrap: Unwrap, traffic: Traffic): TransferApi 
 }
 
 function controlsOver(
-  driver: Driver,
-  unwrap: Unwrap,
-  traffic: Traffic,
+  { driver, unwrap, vram, traffic }: Shared,
   context: SideContext,
 ): TransferControls {
   function apply(control: string, handle: number, needs: string, status: number): void {
@@ -177,6 +187,7 @@ function controlsOver(
     context.wake();
   }
   return {
+    allocVram: (sizeBytes, options) => vram.allocate(sizeBytes, options),
     inFlight: () => [...driver.inFlight(true)] as XferReq[],
     holdTransfers() {
       driver.holdAll();
@@ -206,15 +217,21 @@ function controlsOver(
   };
 }
 
-/** `otherEvents` are those that follow the landings. */
+interface Differences {
+  readonly description: string;
+  readonly claimDevice: ClaimDevice;
+  /** The events that follow the landings. */
+  readonly otherEvents?: () => readonly SideEvent[];
+}
+
 export function sideOver(
   driver: Driver,
   context: SideContext,
-  description: string,
-  otherEvents: () => readonly SideEvent[] = () => [],
+  { description, claimDevice, otherEvents = () => [] }: Differences,
 ): TransferSide {
-  const unwrap = unwrapper(context);
+  const vram = new VramPool(driver, claimDevice);
   const traffic = { mayLand: false };
+  const shared = { driver, unwrap: unwrapper(context), vram, traffic };
   const landing = (req: number): SideEvent => ({
     actor: context.nameOf(req, 'req'),
     label: 'the transfer lands',
@@ -222,15 +239,18 @@ export function sideOver(
     fire: () => void driver.land(req),
   });
   return defineSide({
-    api: apiOver(driver, unwrap, traffic),
-    controls: controlsOver(driver, unwrap, traffic, context),
+    api: apiOver(shared),
+    controls: controlsOver(shared, context),
     events() {
       if (!traffic.mayLand) return otherEvents();
       const ready = driver.inFlight(false);
       traffic.mayLand = ready.length > 0;
       return [...ready.map(landing), ...otherEvents()];
     },
-    close: () => driver.close(),
+    close() {
+      vram.close();
+      driver.close();
+    },
     description,
   });
 }

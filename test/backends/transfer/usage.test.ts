@@ -115,3 +115,13 @@ test('with no library it says how to get one, and finds it once it is there', ()
   expect(locateNixl(undefined, starts)).toBe(library);
   expect(() => locateNixl(project, starts)).toThrow(/which is no file/);
 });
+
+test('VRAM has a limit, and is gone when its rig closes', async () => {
+  const rig = createRig();
+  const { allocVram } = await rig.use(transferBackend);
+  for (const size of [0, 1.5, 2 ** 31 + 1]) await expect(allocVram(size)).rejects.toThrow(/2 GiB/);
+  const vram = await allocVram(8, { device: 3 });
+  expect(vram).toMatchObject({ device: 3, len: 8 });
+  await rig.close();
+  expect(vram.read).toThrow(/after its rig had closed/);
+});
