@@ -1,6 +1,8 @@
 /** From a failing run to a verdict: confirm it, shrink it, and replay it with full diagnostics. */
 import { type FailureKind, type Finding, kindsOf } from '../core/findings.ts';
-import { type ReplayHint, searchReport } from '../report/search-report.ts';
+import type { ReplayHint } from '../report/replay-command.ts';
+import { searchReport } from '../report/search-report.ts';
+import { shareRun } from '../report/trace/write.ts';
 import type { SearchOptions } from './options.ts';
 import { Run, type RunMode, type Stage } from './run.ts';
 import type { Script } from './session.ts';
@@ -125,11 +127,14 @@ export function verdictOf(
     token,
     steps,
     shrunkFrom,
-    trace: run.findings.length > 0 ? (run.rig.world.trace?.entries ?? []) : undefined,
+    isOneRuns: run.findings.length > 0,
+    trace: run.rig.world.trace,
     offsets: new Map(
       taken.flatMap(({ step, offset }) => (offset === undefined ? [] : [[step, offset]])),
     ),
     faults: run.rig.seams.flatMap((seam) => seam.faults.injected),
   });
-  return { findings, failure: { kinds: kindsOf(findings), run: from.run, token, steps, report } };
+  const failure = { kinds: kindsOf(findings), run: from.run, token, steps, report };
+  shareRun(findings, failure);
+  return { findings, failure };
 }

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import type { CallRecord } from '../core/calls.ts';
-import type { TraceEntry } from '../core/trace.ts';
+import type { Lifetime, TraceEntry } from '../core/trace.ts';
 import { clip } from './text.ts';
 
 const VALUE_WIDTH = 32;
@@ -8,11 +8,18 @@ const ARGS_WIDTH = 60;
 /** Handles and opaque objects were replaced by text when the call was recorded. */
 const STANDS_FOR_OBJECT = /^(?:[^\s'"]+#\d+|\[.*\])$/;
 
-export function entryText({ what, starts }: TraceEntry): string {
+export function entryText(entry: TraceEntry): string {
+  const { what, starts, handles, opens } = entry;
   if (typeof what === 'string') return what;
-  if (!starts) return `${callText(what)}${outcomeText(what)}`;
-  const hangs = what.status === 'pending' && what.fault !== undefined;
-  return `${callText(what)} ${hangs ? `hangs [fault: ${what.fault}]` : 'starts'}`;
+  const call = callText({ ...what, args: withNames(what.args, handles) });
+  if (!starts) return `${call}${outcomeText(what, opens)}`;
+  const fault = faultOf(entry);
+  return `${call} ${fault === undefined ? 'starts' : `hangs [fault: ${fault}]`}`;
+}
+
+/** A call's fault belongs to its end, or to its start if it has no end. */
+export function faultOf({ what, starts }: TraceEntry): string | undefined {
+  return typeof what === 'string' || (starts && what.status !== 'pending') ? undefined : what.fault;
 }
 
 export function callText({ op, on, args }: CallRecord): string {
@@ -20,11 +27,22 @@ export function callText({ op, on, args }: CallRecord): string {
   return `${name}(${clip(args.map(valueText).join(', '), ARGS_WIDTH)})`;
 }
 
-function outcomeText({ status, result, fault }: CallRecord): string {
+/** A record keeps a handle that is a number as that number, but findings speak of its name. */
+function withNames(args: readonly unknown[], handles: readonly Lifetime[]): unknown[] {
+  const named = [...args];
+  for (const { value, name } of handles) {
+    const at = value === undefined ? -1 : named.indexOf(value);
+    if (at >= 0) named[at] = name;
+  }
+  return named;
+}
+
+function outcomeText({ status, result, fault }: CallRecord, opens: Lifetime | undefined): string {
   const injected = fault === undefined ? '' : ` [fault: ${fault}]`;
   if (status === 'refused') return ' refused';
   if (status === 'threw') return ` throws${injected || ` ${clip(String(result), ARGS_WIDTH)}`}`;
-  return `${result === undefined ? '' : ` -> ${valueText(result)}`}${injected}`;
+  if (result === undefined) return injected;
+  return ` -> ${valueText(result === opens?.value ? opens.name : result)}${injected}`;
 }
 
 function valueText(value: unknown): string {

@@ -3,6 +3,8 @@ import { type Finding, kindsOf } from '../core/findings.ts';
 import { clip, count, originCells, printable, siteText, table } from './text.ts';
 
 const SHOWN_FINDINGS = 4;
+/** Past this many lines, a further finding gets only its first. */
+const FULL_LINES = 18;
 const MESSAGE_LINES = 8;
 const MESSAGE_WIDTH = 400;
 
@@ -22,7 +24,13 @@ export function findingParagraphs(findings: readonly Finding[]): string[] {
   const others = all.filter((group) => !firsts.includes(group));
   const hidden = others.slice(Math.max(0, SHOWN_FINDINGS - firsts.length));
   const hiddenGroups = new Set(hidden);
-  const paragraphs = all.filter((group) => !hiddenGroups.has(group)).flatMap(describe);
+  const paragraphs: string[] = [];
+  for (const group of all.filter((it) => !hiddenGroups.has(it))) {
+    const full = describe(group);
+    const height = [...paragraphs, ...full].join('\n\n').split('\n').length;
+    const fits = paragraphs.length === 0 || height <= FULL_LINES;
+    paragraphs.push(...(fits ? full : [full[0]!.split('\n')[0]!]));
+  }
   if (hidden.length > 0) paragraphs.push(`And ${count(hidden.flat().length, 'more finding')}.`);
   return paragraphs;
 }

@@ -1,25 +1,32 @@
 import type { Finding } from '../core/findings.ts';
-import type { TraceEntry } from '../core/trace.ts';
+import type { Trace, TraceEntry } from '../core/trace.ts';
 import { entryText } from './calls.ts';
 import { findingParagraphs } from './findings.ts';
 import { printable, siteText, table } from './text.ts';
+import { recordRun } from './trace/write.ts';
 
 const SHOWN_CALLS = 8;
 
-/** The report of a plain test: its findings, its last calls, and the real sides that it ran on. */
+/**
+ * The report of a plain test: its findings, its last calls, and the real sides that it ran on.
+ * It keeps the run for whoever asks for the trace of these findings.
+ */
 export function rigReport(
   findings: readonly Finding[],
-  trace: readonly TraceEntry[],
+  given: Trace | readonly TraceEntry[] | undefined,
   sides: readonly string[],
 ): string {
   const paragraphs = findingParagraphs(findings);
-  const rows = trace
+  const trace = given && 'dropped' in given ? given : undefined;
+  const rows = (trace?.entries ?? (given as TraceEntry[] | undefined) ?? [])
     .filter(
       ({ what, starts }) => !starts || (typeof what !== 'string' && what.status === 'pending'),
     )
     .slice(-SHOWN_CALLS)
     .map((entry) => [entry.origin.actor ?? '', entryText(entry), siteText(entry.origin.site)]);
   if (rows.length > 0) paragraphs.push(['Last calls:', ...table(rows)].join('\n'));
-  if (sides.length > 0) paragraphs.push(`Ran on: ${printable(sides.join('; '))}`);
-  return paragraphs.join('\n\n');
+  const ranOn = sides.length > 0 ? `Ran on: ${printable(sides.join('; '))}` : undefined;
+  const report = [...paragraphs, ...(ranOn ? [ranOn] : [])].join('\n\n');
+  recordRun(trace, { findings, summary: ranOn ?? 'A plain test', report });
+  return report;
 }

@@ -2,24 +2,13 @@
 import path from 'node:path';
 import type { Origin } from '../core/findings.ts';
 import type { Site } from '../core/site.ts';
+import { clip, count, printable } from './phrases.ts';
 
-/** Shows control characters instead of sending them, so that a label cannot drive the terminal. */
-export function printable(text: string): string {
-  return text.replaceAll(/[\p{Cc}\u2028\u2029\u202A-\u202E\u2066-\u2069]/gu, (character) => {
-    const escaped = JSON.stringify(character).slice(1, -1);
-    return escaped === character
-      ? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
-      : escaped;
-  });
-}
+export { clip, count, printable };
 
-export function clip(text: string, width: number): string {
-  return text.length > width ? `${text.slice(0, width - 1)}…` : text;
-}
-
-export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
-}
+const CELL_WIDTH = 200;
+/** A longer cell pushes the rest of its own row aside, and leaves the other rows narrow. */
+const ALIGNED_WIDTH = 72;
 
 export function shortPath(file: string): string {
   const relative = path.relative(process.cwd(), file);
@@ -40,12 +29,14 @@ export function originCells({ site, actor }: Origin): string[] {
 
 /** Aligned, indented lines. Columns that are empty throughout are left out; a short row runs on. */
 export function table(rows: readonly string[][], rightAligned: readonly number[] = []): string[] {
-  const cells = rows.map((row) => row.map(printable));
+  const cells = rows.map((row) => row.map((cell) => clip(printable(cell), CELL_WIDTH)));
   const widths: number[] = [];
   const columns = Math.max(0, ...new Set(rows.map((row) => row.length)));
   for (const row of cells) {
     const measured = row.length < columns ? row.slice(0, -1) : row;
-    measured.forEach((cell, at) => (widths[at] = Math.max(widths[at] ?? 0, cell.length)));
+    measured.forEach(({ length }, at) => {
+      widths[at] = Math.max(widths[at] ?? 0, length > ALIGNED_WIDTH ? 1 : length);
+    });
   }
   return cells.map((row) => {
     const padded = row.flatMap((cell, column) => {
