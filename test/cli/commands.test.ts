@@ -40,7 +40,8 @@ class Project {
   addAddon(original?: string): void {
     const file = join(this.installDir, ADDON_FOLDER, ADDON_FILE);
     fs.mkdirSync(dirname(file), { recursive: true });
-    fs.writeFileSync(file, original === undefined ? '' : fs.readFileSync(original));
+    if (original === undefined) fs.writeFileSync(file, '');
+    else fs.cpSync(dirname(original), dirname(file), { recursive: true });
     fs.writeFileSync(join(this.installDir, ADDON_FOLDER, ADDON_STAMP), hashNativeSources());
   }
 }
@@ -118,7 +119,9 @@ test('setup with STUNTRIG_NIXL installs nothing, and checks that library', ({ pr
   needs(skip, 'addon', 'nixl');
   project.addAddon(locateAddon());
   const library = locateNixl(readSettings().nixl);
-  expect(project.run(['setup'], { PATH: project.bin, STUNTRIG_NIXL: library })).toMatchObject({
+  expect(
+    project.run(['setup'], { PATH: project.bin, STUNTRIG_NIXL: library, STUNTRIG_DRIVER: 'host' }),
+  ).toMatchObject({
     status: 0,
     stdout: expect.stringContaining(`Hardware mode is ready, on ${library}`),
   });
