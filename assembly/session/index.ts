@@ -8,4 +8,4 @@ export { staticBytes } from '../common/heap';
 export { reserveWords, wordsAddress } from '../common/words';
 export { alias, script } from './adapter';
 export { takeNotices } from './notices';
-export { crash, expire, invoke, isReachable, runningHosts, start, stop } from './runtimes';
+export { crash, expire, invoke, runningHosts, start, stop } from './runtimes';

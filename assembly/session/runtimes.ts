@@ -69,13 +69,6 @@ export function crash(handle: i32): i32 {
   return 0;
 }
 
-/** 1 if a request made now is bound for a host that can hear it, otherwise 0. */
-export function isReachable(handle: i32): i32 {
-  const runtime = findHandle<Runtime>(RUNTIME, handle);
-  if (!runtime) return BAD_HANDLE;
-  return <i32>(runtime.host === Host.Serving && !runtime.stopRequested);
-}
-
 export function runningHosts(): i32 {
   let count = 0;
   for (let handle = 1; handle <= lastHandle(); handle++) {

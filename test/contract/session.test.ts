@@ -303,6 +303,16 @@ describe('faults', () => {
     expect(await sessions.api.stop(runtime)).toEqual(CRASHED);
   });
 
+  test('a fault passes over a turn that is queued behind a crash', async ({ sessions }) => {
+    const { api } = sessions;
+    const [runtime, other] = await Promise.all([api.start(PLAN), api.start(PLAN)]);
+    sessions.fail('invoke', { fault: 'crashes' });
+    sessions.fail('invoke', { fault: 'brokenLine' });
+    const turns = [runtime, runtime, other].map((it) => failure(api.invoke(it, { input: 'a' })));
+    expect(await Promise.all(turns)).toEqual(['host_crashed', 'host_crashed', 'protocol_error']);
+    await Promise.all([api.stop(runtime), api.stop(other)]);
+  });
+
   test('a refused stop leaves the runtime working', async ({ sessions }) => {
     const { api } = sessions;
     const runtime = await api.start(PLAN);

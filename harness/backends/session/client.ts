@@ -72,10 +72,6 @@ export class Client implements Connection {
     return this.#link.crash();
   }
 
-  isReachable(): boolean {
-    return !this.#stopRequested && !this.#evicted && this.#link.isReachable;
-  }
-
   /** With nothing ahead of it, the work begins at once, under the deadlines of the moment. */
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
     const result = this.#queue?.then(work) ?? work();

@@ -28,8 +28,6 @@ export interface Connection {
   invoke(request: SessionRequest, mishap: Mishap | undefined): Promise<SessionResult>;
   stop(mishap: Mishap | undefined): Promise<SessionStopEvent>;
   crash(): Promise<void>;
-  /** Whether a request made now is bound for a host that can hear it. */
-  isReachable(): boolean;
 }
 
 export interface Driver {

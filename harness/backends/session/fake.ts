@@ -28,7 +28,7 @@ import { type SessionSide, sideOver } from './side.ts';
 
 // prettier-ignore
 type ExportName =
-  | 'start' | 'invoke' | 'stop' | 'expire' | 'crash' | 'isReachable' | 'runningHosts'
+  | 'start' | 'invoke' | 'stop' | 'expire' | 'crash' | 'runningHosts'
   | 'script' | 'alias' | 'takeNotices';
 
 /** docs/abi/session.md gives each one's parameters. */
@@ -100,7 +100,6 @@ class FakeDriver implements Driver {
         this.#changed();
         return Promise.resolve();
       },
-      isReachable: () => this.#wasm.isReachable(handle) === 1,
     };
   }
 

@@ -15,9 +15,9 @@ export type Answered = WeakSet<object>;
 type Call = CallContext<unknown[], AllControls, Answered>;
 type Fault<Result = never> = FaultDeclaration<unknown[], Result, AllControls, Answered>;
 
-/** Nothing can befall a host that is gone, so such a call is passed over. */
+/** Nothing can befall a call that no host will hear, so it is passed over. */
 function reachesHost({ args, controls }: Call): boolean {
-  return controls[FOR_FAULTS].isReachable(args[0] as SessionRuntime);
+  return !controls[FOR_FAULTS].isDoomed(args[0] as SessionRuntime);
 }
 
 export function mishapsOf(op: Operation): Record<Mishap, Fault> {

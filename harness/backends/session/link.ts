@@ -26,10 +26,6 @@ export class Link {
     this.#outside = outside;
   }
 
-  get isReachable(): boolean {
-    return !this.#deaf && !this.host.isBroken;
-  }
-
   async exchange(message: Message, limitMs: number, mishap: Mishap | undefined): Promise<Outcome> {
     const { operation } = message;
     if (mishap === 'crashes') await this.crash();

@@ -62,7 +62,6 @@ class RealDriver implements Driver {
       },
       stop: (struck) => client.stop(struck),
       crash: () => client.crash(),
-      isReachable: () => client.isReachable(),
     };
   }
 

@@ -12,7 +12,8 @@ export interface AllControls extends SessionControls {
   readonly [FOR_FAULTS]: {
     /** The mishap befalls the call that the seam is about to make. */
     strike(mishap: Mishap): void;
-    isReachable(runtime: SessionRuntime): boolean;
+    /** Whether an earlier call, be it still queued, or a control ends the runtime's host. */
+    isDoomed(runtime: SessionRuntime): boolean;
   };
 }
 
@@ -20,6 +21,7 @@ export type SessionSide = Side<SessionApi, AllControls>;
 
 export function sideOver(driver: Driver, description: string): SessionSide {
   const connections = new WeakMap<SessionRuntime, Connection>();
+  const doomed = new WeakSet<SessionRuntime>();
   let struck: Mishap | undefined;
 
   const takeMishap = (): Mishap | undefined => {
@@ -43,10 +45,13 @@ export function sideOver(driver: Driver, description: string): SessionSide {
     },
     async invoke(runtime, request) {
       const mishap = takeMishap();
-      return await connectionOf(runtime).invoke(checkRequest(request), mishap);
+      const checked = checkRequest(request);
+      if (mishap !== undefined && mishap !== 'failed') doomed.add(runtime);
+      return await connectionOf(runtime).invoke(checked, mishap);
     },
     async stop(runtime) {
       const mishap = takeMishap();
+      doomed.add(runtime);
       return [await connectionOf(runtime).stop(mishap)];
     },
   };
@@ -62,11 +67,15 @@ export function sideOver(driver: Driver, description: string): SessionSide {
     setDeadlines(changes) {
       driver.deadlines = mergeDeadlines(driver.deadlines, changes);
     },
-    crashHost: (runtime) => connectionOf(runtime).crash(),
+    crashHost(runtime) {
+      const crashing = connectionOf(runtime).crash();
+      doomed.add(runtime);
+      return crashing;
+    },
     runningHosts: () => driver.runningHosts(),
     [FOR_FAULTS]: {
       strike: (mishap) => void (struck = mishap),
-      isReachable: (runtime) => connectionOf(runtime).isReachable(),
+      isDoomed: (runtime) => doomed.has(runtime),
     },
   };
   return defineSide({ api, controls, description, close: () => driver.close() });
