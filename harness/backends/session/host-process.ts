@@ -9,6 +9,9 @@ import type { Watchdog } from './watchdog.ts';
 /** How long a broken pipe, or an exit, waits for the rest: the exit status and the last output. */
 const LAST_WORDS_MS = 500;
 
+/** Taken at load, so that a test which mocks it cannot keep a host alive. */
+const realKill = process.kill.bind(process);
+
 export class HostProcess {
   /** Resolves once the process has been reaped and its output read. */
   readonly gone: Promise<void>;
@@ -84,7 +87,7 @@ export class HostProcess {
   #killGroup(): void {
     const { pid } = this.#child;
     try {
-      if (pid !== undefined) process.kill(-pid, 'SIGKILL');
+      if (pid !== undefined) realKill(-pid, 'SIGKILL');
     } catch {
       // The group is empty.
     }
