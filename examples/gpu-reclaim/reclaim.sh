@@ -70,9 +70,10 @@ still_ours() {
 # Waits up to $1 seconds for the selected processes to end.
 await_exits() {
   local waited pid
-  for ((waited = 0; waited < $1 && ${#selected[@]} > 0; waited++)); do
-    sleep 1
+  for ((waited = 0; waited < $1; waited++)); do
     for pid in "${!selected[@]}"; do still_ours "$pid"; done
+    ((${#selected[@]} == 0)) && return
+    sleep 1
   done
 }
 
@@ -95,5 +96,7 @@ for pid in "${!selected[@]}"; do
 done
 await_exits "$GRACE_SECONDS"
 
-for pid in "${!selected[@]}"; do echo "$pid survived"; done
+for pid in "${!selected[@]}"; do
+  still_ours "$pid" && echo "$pid survived"
+done
 ((${#selected[@]} == 0))

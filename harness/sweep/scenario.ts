@@ -130,15 +130,18 @@ const SCENARIO = {
 export function checkScenario(value: unknown): SweepScenario {
   const scenario = checkRecord('', value, SCENARIO) as SweepScenario;
   const { decoys } = scenario;
+  const names = decoys.map((it) => it.name);
   const find = (field: string, wanted: string): SweepDecoy =>
     decoys.find((it) => it.name === wanted) ??
-    refuse(field, wanted, `the name of a decoy: ${listOf(decoys.map((it) => it.name))}`);
+    refuse(field, wanted, `the name of a decoy: ${listOf(names)}`);
+
+  const repeated = names.findIndex((it, index) => names.indexOf(it) !== index);
+  if (repeated >= 0) refuse(`decoys[${repeated}].name`, names[repeated], 'unique');
 
   const ordered = new Set<SweepDecoy>();
   const place = (decoy: SweepDecoy, waiting: readonly SweepDecoy[]): void => {
     if (ordered.has(decoy)) return;
     const at = `decoys[${decoys.indexOf(decoy)}]`;
-    if (find(at, decoy.name) !== decoy) refuse(`${at}.name`, decoy.name, 'unique');
     checkCombination(at, decoy);
     for (const link of ['parent', 'group'] as const) {
       if (decoy[link] === undefined) continue;
