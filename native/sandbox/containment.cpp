@@ -27,11 +27,6 @@ namespace {
 constexpr int kNamespaces =
     CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC;
 
-void writeSetting(const std::string& path, const std::string& value) {
-  const Fd file(check(open(path.c_str(), O_WRONLY | O_CLOEXEC), "open " + path));
-  check(write(file.get(), value.data(), value.size()), "write " + path);
-}
-
 // Programs see the ids that they would see outside.
 void enterNamespaces() {
   const std::string user = std::to_string(geteuid());

@@ -32,6 +32,11 @@ void writeAll(int fd, std::string_view bytes) {
   }
 }
 
+void writeSetting(const std::string& path, std::string_view value) {
+  const Fd file(check(open(path.c_str(), O_WRONLY | O_CLOEXEC), "open " + path));
+  check(write(file.get(), value.data(), value.size()), "write " + path);
+}
+
 std::string readFile(const std::string& path) {
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   return file ? readAll(file.get()) : "";

@@ -1,6 +1,7 @@
 // Thin wrappers over the system calls that the whole folder uses.
 #pragma once
 
+#include <sys/syscall.h>
 #include <sys/types.h>
 #include <unistd.h>
 
@@ -12,6 +13,11 @@
 #include <system_error>
 #include <utility>
 #include <vector>
+
+// So that the addon still builds against headers from before Linux 5.9.
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
 
 namespace stuntrig::sandbox {
 
@@ -54,6 +60,7 @@ struct Pipe {
 
 std::string readAll(int fd);
 void writeAll(int fd, std::string_view bytes);
+void writeSetting(const std::string& path, std::string_view value);
 // Both are empty if there is no such file, which in /proc can happen at any moment.
 std::string readFile(const std::string& path);
 std::string readLink(const std::string& path);

@@ -42,7 +42,9 @@ function plainMs(): number {
   const machine = readlinkSync('/proc/self/ns/pid');
   const inside = ['bash', '-c', PLAIN_RUNS, 'plain', machine, script];
   const unshare = ['-Urpf', '--mount-proc', 'setsid', '--wait', ...inside];
-  return Number(execFileSync('unshare', unshare, { env, encoding: 'utf8' })) / 1000;
+  // Given a socket as its input, bash would take itself for a remote shell and read .bashrc.
+  const printed = execFileSync('unshare', unshare, { env, stdio: ['ignore', 'pipe', 'inherit'] });
+  return Number(printed.toString()) / 1000;
 }
 
 async function sweepOnce(): Promise<void> {

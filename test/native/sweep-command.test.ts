@@ -16,7 +16,9 @@ function type(line: string) {
 }
 
 const sweeping = (program: string[], flags = '') =>
-  type(`npx stuntrig sweep --scenario 'my scenario.json' ${flags} -- ${program.map(shellWord).join(' ')}`);
+  type(
+    `npx stuntrig sweep --scenario 'my scenario.json' ${flags} -- ${program.map(shellWord).join(' ')}`,
+  );
 
 test('a hit exits with 1, and the printed command repeats that point alone', () => {
   const { status, stdout } = sweeping(bash(`echo 'it'\\''s \x1B[2J'\nsleep 1; kill {worker}`));

@@ -118,6 +118,10 @@ describe('files', () => {
     expect(await outputOf(bash(script))).toMatch(/^CapPrm:\t0+\nCapEff:\t0+\n0\n1\n2$/);
   });
 
+  test('it cannot get capabilities back in a namespace of its own', async () => {
+    expect(await outputOf(['unshare', '--user', 'true'])).toContain('unshare failed');
+  });
+
   test('a FIFO outside cannot be opened, and one inside can', async () => {
     const fifo = join(scratchDir(), 'fifo');
     execFileSync('mkfifo', [fifo]);

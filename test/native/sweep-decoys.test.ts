@@ -32,7 +32,10 @@ test.for([
 });
 
 test("another user's gives EPERM even for signal 0, and its successor does not", async () => {
-  const options = { scenario: worker({ otherUser: true }), command: bash('kill -0 {worker}; kill {worker}') };
+  const options = {
+    scenario: worker({ otherUser: true }),
+    command: bash('kill -0 {worker}; kill {worker}'),
+  };
   const result = await sweep(options);
   expect(result.run.output.match(/not permitted/g)).toHaveLength(2);
   expect(hitsOf(result)).toHaveLength(2);
@@ -67,7 +70,8 @@ const family = {
 };
 
 test('decoys form trees and groups, in whatever order they are listed', async () => {
-  const command = bash(`[ $(pgrep -P {root}) = {child} ] && [ $(pgrep -P {child}) = {grandchild} ] &&
+  const command =
+    bash(`[ $(pgrep -P {root}) = {child} ] && [ $(pgrep -P {child}) = {grandchild} ] &&
     kill -- -{root} && ps -q {child} -o ppid=`);
   const run = await runSandboxed({ scenario: family, command });
   expect([run.output.trim(), run.survivors]).toEqual(['1', ['child']]);
@@ -94,13 +98,19 @@ test('a decoy can be a real engine, whose pid is reissued like any other', async
   const scenario = worker({ argv: ENGINE, run: true, ready: 'listening', env: { MODEL: 'tiny' } });
   const command = bash('head -c4 </dev/tcp/127.0.0.1/8080; kill {worker}');
   const result = await sweep({ scenario, command });
-  expect(result.run).toMatchObject({ output: 'tiny', signals: { worker: ['SIGTERM'] }, survivors: [] });
+  expect(result.run).toMatchObject({
+    output: 'tiny',
+    signals: { worker: ['SIGTERM'] },
+    survivors: [],
+  });
   expect(hitsOf(result)).toEqual(['kill({worker}, SIGTERM): SIGTERM stale']);
 });
 
 test('a real engine that fails to start shows its output', async () => {
   const scenario = worker({ argv: bash('echo no model; exit 1'), run: true, ready: 'listening' });
-  await expect(outputOf(['true'], scenario)).rejects.toThrow('exited before it was ready.\nno model');
+  await expect(outputOf(['true'], scenario)).rejects.toThrow(
+    'exited before it was ready.\nno model',
+  );
 });
 
 test("the program's orphans are reaped", async () => {

@@ -10,12 +10,16 @@ const scenario = {
   recycle: 'worker',
 };
 
-test('tree-kill 1.2.2 hits a bystander at every point after it has listed the child', SLOW, async () => {
-  const command = node(`require('tree-kill')({server})`);
-  const { points, run } = await sweep({ scenario: { ...scenario, fillers: 0 }, command });
-  expect(run.signals).toEqual({ worker: ['SIGTERM'], server: ['SIGTERM'] });
-  expect(points.map(({ hit }) => hit ?? '-').join(' ')).toMatch(/^(- )+(stale ){2,}(\S+ )?-$/);
-});
+test(
+  'tree-kill 1.2.2 hits a bystander at every point after it has listed the child',
+  SLOW,
+  async () => {
+    const command = node(`require('tree-kill')({server})`);
+    const { points, run } = await sweep({ scenario: { ...scenario, fillers: 0 }, command });
+    expect(run.signals).toEqual({ worker: ['SIGTERM'], server: ['SIGTERM'] });
+    expect(points.map(({ hit }) => hit ?? '-').join(' ')).toMatch(/^(- )+(stale ){2,}(\S+ )?-$/);
+  },
+);
 
 test('pkill hits a bystander that arrives during its scan', async () => {
   const hits = hitsOf(await sweep({ scenario, command: ['pkill', '-KILL', '-x', 'worker'] }));

@@ -12,7 +12,9 @@ describe('the class of a hit', () => {
   test('a signal straight after a check is hit at the last instant only', async () => {
     const command = bash(`${CHECK} && kill {worker}; sleep 5; ${CHECK} && kill -9 {worker}`);
     const result = await sweep({ scenario: stubborn, command });
-    expect(result.points.map(({ call, reached, hit, signal }) => [call, reached, hit, signal])).toEqual([
+    expect(
+      result.points.map(({ call, reached, hit, signal }) => [call, reached, hit, signal]),
+    ).toEqual([
       ['open(/proc/{worker}/cmdline)', true, null, null],
       ['kill({worker}, SIGTERM)', true, 'last-instant', 'SIGTERM'],
       ['sleep', true, null, null],
@@ -33,7 +35,11 @@ describe('the class of a hit', () => {
       node(`fs.readFileSync('/proc/{worker}/stat'); setTimeout(process.kill, 500, {worker})`),
     ],
   ] as const)('a hit at the call is stale with %s', async ([, command]) => {
-    const { points } = await sweep({ scenario: worker(), command, point: 'kill({worker}, SIGTERM)' });
+    const { points } = await sweep({
+      scenario: worker(),
+      command,
+      point: 'kill({worker}, SIGTERM)',
+    });
     expect(points).toMatchObject([{ hit: 'stale', signal: 'SIGTERM' }]);
   });
 
@@ -156,7 +162,9 @@ os.chdir('/proc'); open('{worker}/task/{worker}/comm'); open('self/stat')`);
   });
 
   test('a sweep that reaches nothing fails', async () => {
-    await expect(sweep({ scenario: worker(), command: bash('kill {wroker}') })).rejects.toMatchObject({
+    await expect(
+      sweep({ scenario: worker(), command: bash('kill {wroker}') }),
+    ).rejects.toMatchObject({
       kinds: ['unfired'],
       message: expect.stringMatching(/stand for pids: \{worker\}[^]*\{wroker\}/),
     });

@@ -12,7 +12,9 @@ export const STUNTRIG = [process.execPath, join(PACKAGE_DIR, 'dist/cli/main.js')
 function tools() {
   for (const tool of ['bash', 'python3', 'ps', 'pkill', 'unshare', 'setsid']) {
     if (spawnSync('sh', ['-c', `command -v ${tool}`]).status === 0) continue;
-    throw new Error(`${tool} is not on the PATH. Run \`apt-get install python3 procps util-linux\`.`);
+    throw new Error(
+      `${tool} is not on the PATH. Run \`apt-get install python3 procps util-linux\`.`,
+    );
   }
 }
 

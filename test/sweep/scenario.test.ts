@@ -53,8 +53,24 @@ test.for([
   [{ decoys: [{ ...a, ignoresTerm: 'true' }] }, 'decoys[0].ignoresTerm is'],
   [{ decoys: [{ ...a, ignoreTerm: true }] }, 'decoys[0].ignoreTerm is no field'],
   [{ decoys: [{ ...a, parent: 'a' }] }, 'does not lead back'],
-  [{ decoys: [{ ...a, parent: 'b' }, { ...b, group: 'a' }] }, "decoys[1].group is 'a'"],
-  [{ decoys: [{ ...a, parent: 'b' }, { ...b, zombie: true }] }, 'a zombie has no children'],
+  [
+    {
+      decoys: [
+        { ...a, parent: 'b' },
+        { ...b, group: 'a' },
+      ],
+    },
+    "decoys[1].group is 'a'",
+  ],
+  [
+    {
+      decoys: [
+        { ...a, parent: 'b' },
+        { ...b, zombie: true },
+      ],
+    },
+    'a zombie has no children',
+  ],
   [{ decoys: [{ ...a, run: true, stopped: true }] }, 'decoys[0].stopped cannot be combined'],
   [{ decoys: [{ ...a, ready: 'up' }] }, 'decoys[0].ready needs `run`'],
   [{ recycle: 'c' }, "recycle is 'c', but must be the name of a decoy: a"],

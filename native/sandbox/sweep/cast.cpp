@@ -44,7 +44,6 @@ Cast::Cast(const Containment& containment, const Clock& clock)
     : decoys_(containment), clock_(clock) {}
 
 Member& Cast::add(const Role& role, pid_t pid, Decoy* decoy) {
-  lastStartNs_ = bootTimeNs();
   members_.push_back({role, pid, decoy, statFields(pid).at(kStartTimeField)});
   return members_.back();
 }
@@ -69,6 +68,7 @@ void Cast::takePoses() {
     if (member.role.stopped) member.decoy->stop();
     if (member.role.zombie) member.decoy->exit(0);
   }
+  awaitTickAfter(bootTimeNs());
 }
 
 Member& Cast::named(const std::string& name) {
@@ -137,7 +137,6 @@ bool Cast::replace(Member& old, const Role& bystander) {
     old.decoy->reap();
     reapEnded();
   }
-  awaitTickAfter(lastStartNs_);
   DecoySpec spec = specOf(bystander);
   spec.pid = old.pid;
   try {

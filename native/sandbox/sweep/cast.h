@@ -33,7 +33,8 @@ class Cast {
 
   void start(const Role& role);
   void addRunning(const Role& role, pid_t pid);
-  // Once all have started, since a zombie or a stopped process can start no child.
+  // Once all have started, since a zombie or a stopped process can start no child. It also
+  // ages them, so that their start times are before the program's and the bystander's.
   void takePoses();
 
   const std::deque<Member>& members() const { return members_; }
@@ -59,7 +60,6 @@ class Cast {
   Decoys decoys_;
   const Clock& clock_;
   std::deque<Member> members_;
-  int64_t lastStartNs_ = 0;
 };
 
 }  // namespace stuntrig::sandbox
