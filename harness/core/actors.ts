@@ -18,14 +18,18 @@ export interface ConcurrentlyOptions {
 
 /** Runs the actors of one rig, and knows which of them have not finished. */
 export class Cast {
-  /** One entry for each actor that has not settled. */
-  readonly unfinished: { readonly name: string }[] = [];
   readonly #world: World;
+  #entries: { readonly name: string; finished: boolean }[] = [];
   /** Errors that the ledger has, so that it gets each only once. */
   #recorded: Set<unknown> | undefined;
 
   constructor(world: World) {
     this.#world = world;
+  }
+
+  /** The actors that have not settled. */
+  get unfinished(): { readonly name: string }[] {
+    return this.#entries.filter((it) => !it.finished);
   }
 
   /** Waits for every actor, then rejects with the first error that `mayReject` does not cover. */
@@ -39,13 +43,14 @@ export class Cast {
       const finishes: number[] = [];
 
       const join = (): void => (errors.length > 0 ? reject(errors[0]) : resolve(outcomes));
-      const starts = names.map((name): Point => {
-        const entry = { name };
-        this.unfinished.push(entry);
+      const starts = names.map((name, index): Point => {
+        const entry = { name, finished: false };
+        this.#entries.push(entry);
         const finish = (outcome: PromiseSettledResult<unknown>): void => {
           outcomes[name] = outcome;
-          this.unfinished.splice(this.unfinished.indexOf(entry), 1);
+          entry.finished = true;
           if (finishes.push(driver.position) < names.length) return;
+          this.#entries = this.#entries.filter((it) => !it.finished);
           const joins = { firstStart: starts[0]!, finishes };
           driver.schedule({ kind: 'join', name: '', joins, run: join });
         };
@@ -65,7 +70,7 @@ export class Cast {
             failed(error);
           }
         };
-        return { kind: 'start', name, run };
+        return { kind: 'start', name, leads: index === 0, run };
       });
       if (starts.length === 0) join();
       for (const start of starts) driver.schedule(start);
@@ -86,12 +91,13 @@ export class Cast {
   }
 }
 
-function checkArguments(actors: Actors, options: ConcurrentlyOptions = {}): readonly ErrorClass[] {
+function checkArguments(actors: Actors, options?: ConcurrentlyOptions): readonly ErrorClass[] {
   checkFields('The first argument of rig.concurrently', actors);
-  checkFields('The second argument of rig.concurrently', options, ['mayReject']);
   for (const name in actors) {
     if (typeof actors[name] !== 'function') checkFunction(`The actor "${name}"`, actors[name]);
   }
+  if (options === undefined) return [];
+  checkFields('The second argument of rig.concurrently', options, ['mayReject']);
   const { mayReject = [] } = options;
   if (!Array.isArray(mayReject) || mayReject.some((it) => typeof it !== 'function')) {
     throw new UsageError('mayReject must be an array of error classes.');

@@ -11,6 +11,7 @@ import type {
   Selector,
 } from './declaration.ts';
 import { UsageError } from './errors.ts';
+import { hashText } from './hash.ts';
 import { checkChoice, checkFields, listOf } from './usage.ts';
 
 export type LooseContext = CallContext<unknown[], object, unknown>;
@@ -36,6 +37,8 @@ export interface Fault {
 export interface Op {
   readonly name: string;
   readonly declared: LooseOp;
+  /** Of its own and its backend's name. */
+  readonly hash: number;
   /** The property that holds the function. */
   readonly member: string;
   readonly isMethod: boolean;
@@ -55,6 +58,8 @@ export interface Plan {
   readonly ops: ReadonlyMap<string, Op>;
   readonly functions: readonly Op[];
   readonly methods: readonly Op[];
+  /** An object with each function's name. A copy of it is quicker to fill than an empty one. */
+  readonly blankApi: Record<string, unknown>;
 }
 
 const PLAN: unique symbol = Symbol.for('stuntrig.plan');
@@ -120,12 +125,14 @@ function compile(declared: LooseDeclaration): Plan {
     checkChoice(`${name}.handles.${kind}.stub`, handle.stub, ['object', 'integer']);
   }
   const ops = Object.entries(declared.ops).map(([op, it]) => compileOp(name, op, it, kinds));
+  const functions = ops.filter((op) => !op.isMethod);
   return {
     name,
     declared,
     kinds,
     ops: new Map(ops.map((op) => [op.name, op])),
-    functions: ops.filter((op) => !op.isMethod),
+    functions,
+    blankApi: Object.fromEntries(functions.map((op) => [op.member, undefined])),
     methods: ops.filter((op) => op.isMethod),
   };
 }
@@ -158,6 +165,7 @@ function compileOp(backend: string, name: string, declared: LooseOp, kinds: Plan
   return {
     name,
     declared,
+    hash: hashText(where),
     member: name.slice(dot + 1),
     isMethod,
     methodOf,

@@ -19,7 +19,7 @@ export abstract class BaseRig implements Rig {
   readonly world: World;
   readonly cast: Cast;
   readonly seams: Seam[] = [];
-  readonly #standIns = new Map<Plan, unknown>();
+  #standIns: Map<Plan, unknown> | undefined;
   readonly #cleanups: (() => unknown)[] = [];
   #words: Map<string, Word> | undefined;
 
@@ -56,7 +56,7 @@ export abstract class BaseRig implements Rig {
 
   #standIn(plan: Plan, open: (world: World, plan: Plan) => Seam | Promise<Seam>): unknown {
     if (this.world.closed) throw new UsageError('This rig has closed.');
-    let standIn = this.#standIns.get(plan);
+    let standIn = (this.#standIns ??= new Map<Plan, unknown>()).get(plan);
     if (standIn === undefined) {
       const seam = open(this.world, plan);
       standIn = seam instanceof Promise ? seam.then((it) => this.#adopt(it)) : this.#adopt(seam);
@@ -93,15 +93,18 @@ export abstract class BaseRig implements Rig {
 
   step(label = 'step'): Promise<void> {
     const { driver, trace } = this.world;
-    const origin = this.world.origin(driver.explores);
     const name = typeof label === 'string' ? label : inspect(label);
-    return new Promise((resolve) => {
-      const traced = (): void => {
-        trace!.add(origin, name);
-        resolve();
-      };
-      driver.schedule({ kind: 'step', name, run: trace ? traced : resolve });
-    });
+    const { promise, resolve } = pending();
+    driver.schedule({ kind: 'step', name, run: trace ? this.#traced(name, resolve) : resolve });
+    return promise;
+  }
+
+  #traced(name: string, resolve: () => void): () => void {
+    const origin = this.world.origin(this.world.driver.explores);
+    return () => {
+      this.world.trace!.add(origin, name);
+      resolve();
+    };
   }
 
   choose<const T>(label: string, values: readonly T[]): T {
@@ -187,4 +190,10 @@ export abstract class BaseRig implements Rig {
     const evidence = [{ role: 'thrown', origin: { site: siteOfError(error) } }];
     this.world.ledger.record('cleanup', messageOf(error), evidence, error);
   }
+}
+
+function pending(): { promise: Promise<void>; resolve: () => void } {
+  let resolve!: () => void;
+  const promise = new Promise<void>((given) => (resolve = given));
+  return { promise, resolve };
 }

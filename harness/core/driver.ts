@@ -17,7 +17,8 @@ export interface Access {
 
 /** A read that changes nothing. Repeating it is pointless for as long as `version` stays the same. */
 export interface Probe {
-  readonly key: string;
+  /** A hash of what is read. */
+  readonly key: number;
   version(): number;
 }
 
@@ -30,6 +31,8 @@ export interface Point {
   readonly location?: string | undefined;
   readonly probe?: Probe | undefined;
   readonly call?: CallRecord;
+  /** For a start: whether it is the first of its actors, which their join refers to. */
+  readonly leads?: boolean;
   /** For a join: the first actor's start, and the positions at which the actors finished. */
   readonly joins?: { readonly firstStart: Point; readonly finishes: readonly number[] };
   readonly run: () => void;

@@ -25,9 +25,9 @@ const frozen = new WeakMap<object, object>();
 
 /** The `api` of a stand-in. Its functions work without a `this`, so they can be spread or passed. */
 export function wrapBinding(plan: Plan, binding: object, seam: Interceptor): object {
-  const api: Record<PropertyKey, unknown> = {};
+  const api = { ...plan.blankApi };
   for (const op of plan.functions) {
-    const run: unknown = Reflect.get(binding, op.member);
+    const run = (binding as Record<string, unknown>)[op.member];
     if (typeof run !== 'function') {
       throw new UsageError(
         `${plan.name} declares ${op.name}, but its binding has no such function.`,
@@ -39,12 +39,15 @@ export function wrapBinding(plan: Plan, binding: object, seam: Interceptor): obj
       seam,
     );
   }
-  passThrough(binding, api);
+  const isBare =
+    Object.getPrototypeOf(binding) === Object.prototype &&
+    Reflect.ownKeys(binding).length === plan.functions.length;
+  if (!isBare) passThrough(binding, api);
   return api;
 }
 
 export function wrapStubs(plan: Plan, stubs: Stubs, seam: Interceptor): object {
-  const api: Record<string, unknown> = {};
+  const api = { ...plan.blankApi };
   for (const op of plan.functions) {
     const target = { run: stubs.functionFor(op), self: undefined, newTarget: undefined };
     api[op.member] = throughSeam(op, target, seam);
@@ -57,7 +60,10 @@ export function wrapStubs(plan: Plan, stubs: Stubs, seam: Interceptor): object {
  * would keep a whole explored run alive until a full collection, and slow a search fourfold.
  */
 function throughSeam(op: Op, target: Target, seam: Interceptor): AnyFunction {
-  return (...args: unknown[]) => seam.call(op, undefined, args, target);
+  // No arrow, since a stub may stand for a constructor.
+  return function (...args: unknown[]): unknown {
+    return seam.call(op, undefined, args, target);
+  };
 }
 
 function wrapFunction(op: Op, target: Target, seam: Interceptor): AnyFunction {

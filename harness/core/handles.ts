@@ -8,6 +8,7 @@ import type { Origin } from './findings.ts';
 export class Handle {
   readonly kind: string;
   /** Counted from 1 within its kind. A reissued value is a new handle with a new number. */
+  readonly number: number;
   readonly name: string;
   readonly opened: Origin;
   /** The same in every run that opens it the same way, unlike its name. */
@@ -33,6 +34,7 @@ export class Handle {
 
   constructor(kind: string, number: number, opened: Origin, key: string) {
     this.kind = kind;
+    this.number = number;
     this.name = `${kind}#${number}`;
     this.opened = opened;
     this.key = key;

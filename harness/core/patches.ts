@@ -13,6 +13,8 @@ export class Patches {
     const enumerable = before?.enumerable ?? false;
     Object.defineProperty(target, key, { value, enumerable, writable: true, configurable: true });
     this.#undo.push(() => {
+      // Whoever has replaced it since will put this one back, so that must go on working.
+      if (target[key] !== value) return;
       if (before) Object.defineProperty(target, key, before);
       else Reflect.deleteProperty(target, key);
     });

@@ -5,6 +5,7 @@ import type { Call } from './call.ts';
 import type { EventSource, Probe } from './driver.ts';
 import { type Target, unwrap } from './facade.ts';
 import { type Mode, modeOf } from './settings.ts';
+import { hashText, mix } from './hash.ts';
 import type { SideEvent, SideParts } from './side.ts';
 import type { World } from './world.ts';
 
@@ -22,6 +23,7 @@ export class Port implements EventSource {
   #depth = 0;
   /** Counts what may have changed the side. */
   #version = 0;
+  readonly #readVersion = (): number => this.#version;
 
   /** Without `parts` the side is stubs. */
   constructor(world: World, plan: Plan, parts: SideParts<object, object> | undefined) {
@@ -111,9 +113,12 @@ export class Port implements EventSource {
   /** Equal calls get equal keys, so that the explorer can see a loop that polls. */
   probeFor({ op, used, record }: Call): Probe | undefined {
     if (!op.declared.readOnly || !this.#world.driver.explores) return undefined;
-    const values = record.args.filter((arg) => typeof arg === 'string' || typeof arg === 'number');
-    const key = `${this.name} ${op.name} ${used[0]?.name} ${values.join()}`;
-    return { key, version: () => this.#version };
+    let key = mix(op.hash, used[0]?.number ?? 0);
+    for (const arg of record.args) {
+      if (typeof arg === 'string') key = hashText(arg, key);
+      else if (typeof arg === 'number') key = mix(key, arg | 0);
+    }
+    return { key, version: this.#readVersion };
   }
 
   #touch(parts: string | readonly string[] | undefined, write: boolean): void {

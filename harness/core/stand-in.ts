@@ -46,7 +46,8 @@ export function openStubs(world: World, plan: Plan): Seam {
 /** Opens the side that the mode asks for. It never falls back to the other. */
 export function openSeam(world: World, plan: Plan): Seam | Promise<Seam> {
   const hardware = modeOf(world.settings, plan.name) === 'hardware';
-  if (hardware && world.driver.explores && !world.driver.forces) world.skip(`a search needs the fake of ${plan.name}`);
+  if (hardware && world.driver.explores && !world.driver.forces)
+    world.skip(`a search needs the fake of ${plan.name}`);
   const make = hardware ? plan.declared.real : plan.declared.fake;
   if (make === undefined) {
     return hardware ? world.skip(`${plan.name} has no real side`) : openStubs(world, plan);
@@ -91,14 +92,12 @@ export function standInFor(seam: Seam): unknown {
       return seam.records.filter((record) => record.op === name);
     },
   };
-  for (const key of Object.keys(seam.controls)) {
-    if (key in standIn) throw new UsageError(`${seam.plan.name} cannot name a control "${key}".`);
-    const control: unknown = Reflect.get(seam.controls, key);
-    Reflect.set(
-      standIn,
-      key,
-      typeof control === 'function' ? control.bind(seam.controls) : control,
-    );
+  const controls = seam.controls as Record<string, unknown>;
+  const members = standIn as unknown as Record<string, unknown>;
+  for (const key of Object.keys(controls)) {
+    if (members[key]) throw new UsageError(`${seam.plan.name} cannot name a control "${key}".`);
+    const control = controls[key];
+    members[key] = typeof control === 'function' ? control.bind(controls) : control;
   }
   return standIn;
 }

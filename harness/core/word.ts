@@ -1,4 +1,5 @@
 import type { Probe } from './driver.ts';
+import { hashText, mix } from './hash.ts';
 import type { World } from './world.ts';
 
 /** A shared int32, at first 0. Each access is atomic, and is one step of an explored run. */
@@ -17,11 +18,14 @@ type Operation = keyof Word;
 export class SharedWord implements Word {
   readonly #world: World;
   readonly #name: string;
+  readonly #key: number;
+  readonly #version = (): number => this.#value;
   #value = 0;
 
   constructor(world: World, name: string) {
     this.#world = world;
     this.#name = name;
+    this.#key = hashText(name);
   }
 
   readonly load = (): Promise<number> => this.#access('load', 0, undefined);
@@ -35,7 +39,7 @@ export class SharedWord implements Word {
     const origin = this.#world.origin(driver.explores);
     const mayOnlyRead = operation === 'load' || expected !== undefined;
     const probe: Probe | undefined = mayOnlyRead
-      ? { key: `${this.#name} ${expected}`, version: () => this.#value }
+      ? { key: mix(this.#key, expected ?? -1), version: this.#version }
       : undefined;
     return new Promise((resolve) => {
       const run = (): void => {

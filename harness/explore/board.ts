@@ -1,7 +1,7 @@
 /** Everything that is waiting for its turn, timers aside, and which task each belongs to. */
 import type { EventSource, Point, Probe } from '../core/driver.ts';
 import type { SideEvent } from '../core/side.ts';
-import { hashText, mixWide } from './hash.ts';
+import { hashText, mixWide } from '../core/hash.ts';
 import { Offer, type OfferKind } from './offer.ts';
 import { Task } from './task.ts';
 
@@ -30,10 +30,11 @@ export class Board {
   #free: Task | undefined;
   #alsoFree: Task | undefined;
   #caused = 0;
-  readonly #starts = new Map<Point, { readonly offer: Offer; readonly starter: Task }>();
+  /** The first start of each group of actors that has yet to join. */
+  readonly #starts: { readonly point: Point; readonly offer: Offer; readonly starter: Task }[] = [];
   /** Node runs immediates in order, so only the first is on offer. */
   readonly #immediates: Offer[] = [];
-  readonly #sources = new Map<EventSource, Map<string, Lane>>();
+  #sources: { readonly source: EventSource; lanes: Map<string, Lane> | undefined }[] | undefined;
   #refreshes = 0;
 
   constructor(tracks: boolean, setup: () => void) {
@@ -85,18 +86,26 @@ export class Board {
 
   addPoint(point: Point): void {
     const { kind, name } = point;
-    const first = point.joins && this.#starts.get(point.joins.firstStart)!;
+    const first = point.joins && this.#takeStart(point.joins.firstStart);
     const task = kind === 'start' ? this.current.task.child(true) : first?.starter;
     const offer = this.make(kind, name, point.run, task);
     offer.location = point.location;
     offer.probe = point.probe;
-    if (kind === 'start') this.#starts.set(point, { offer, starter: this.current.task });
+    if (point.leads) this.#starts.push({ point, offer, starter: this.current.task });
     if (first && this.#tracks) {
       // It is the same step whichever actor finishes last.
       offer.id = mixWide(first.offer.id, 0);
       offer.causes = point.joins.finishes;
     }
     this.add(offer);
+  }
+
+  #takeStart(point: Point): { readonly offer: Offer; readonly starter: Task } {
+    const at = this.#starts.findLastIndex((start) => start.point === point);
+    const start = this.#starts[at]!;
+    this.#starts[at] = this.#starts.at(-1)!;
+    this.#starts.pop();
+    return start;
   }
 
   add(offer: Offer): void {
@@ -128,15 +137,19 @@ export class Board {
   }
 
   addSource(source: EventSource): void {
-    this.#sources.set(source, new Map());
+    (this.#sources ??= []).push({ source, lanes: undefined });
   }
 
   /** Brings the board into line with what the fakes offer now. */
   refreshEvents(): void {
-    if (this.#sources.size === 0) return;
+    if (this.#sources === undefined) return;
     const now = ++this.#refreshes;
-    for (const [source, lanes] of this.#sources) {
-      for (const event of source.events()) {
+    for (const entry of this.#sources) {
+      const { source } = entry;
+      const events = source.events();
+      if (events.length === 0 && entry.lanes === undefined) continue;
+      const lanes = (entry.lanes ??= new Map<string, Lane>());
+      for (const event of events) {
         const lane = this.#laneFor(source, lanes, event);
         if (lane.seenAt === now) continue;
         lane.seenAt = now;

@@ -1,4 +1,4 @@
-import { hashText, mix } from './hash.ts';
+import { hashText, mix } from '../core/hash.ts';
 import type { DrawKind, Offer } from './offer.ts';
 import type { Chooser, Menu } from './strategies/strategy.ts';
 

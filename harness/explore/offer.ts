@@ -1,5 +1,5 @@
 import type { Access, Point, Probe } from '../core/driver.ts';
-import { hashText } from './hash.ts';
+import { hashText } from '../core/hash.ts';
 import type { Task } from './task.ts';
 
 export type OfferKind =
@@ -33,6 +33,8 @@ export class Offer {
   readonly kind: OfferKind;
   readonly name: string;
   readonly hash: number;
+  /** Whether it could land amid another step's microtasks. Timers and the like never do. */
+  readonly canPair: boolean;
   readonly task: Task;
   readonly run: () => void;
   location: string | undefined;
@@ -43,8 +45,9 @@ export class Offer {
   /** For `dpor`: the positions in the run of the steps without which it could not happen. */
   causes: readonly number[] | 'all' | undefined;
   accesses: Access[] | undefined;
-  /** Free for the strategy. */
+  /** These two are free for the strategy. */
   rank = -1;
+  shape = -1;
 
   /** Its number in a report. The kit's own steps share the number of the one before. */
   step = 0;
@@ -62,6 +65,7 @@ export class Offer {
     this.kind = kind;
     this.name = name;
     this.hash = hashText(name, KIND_SEEDS[kind]);
+    this.canPair = kind === 'step' || kind === 'call' || kind === 'word' || kind === 'start';
     this.task = task;
     this.run = run;
   }
@@ -69,12 +73,5 @@ export class Offer {
   /** Whether a report counts it: it is neither the kit's bookkeeping nor a mere repeat. */
   get isVisible(): boolean {
     return !this.recurs && this.kind !== 'join' && this.kind !== 'idle' && this.kind !== 'setup';
-  }
-
-  /** Whether it could land amid another step's microtasks. Timers and the like never do. */
-  get canPair(): boolean {
-    return (
-      this.kind === 'call' || this.kind === 'word' || this.kind === 'step' || this.kind === 'start'
-    );
   }
 }

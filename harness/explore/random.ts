@@ -1,4 +1,4 @@
-import { mix } from './hash.ts';
+import { mix } from '../core/hash.ts';
 
 /** A seeded generator: a Weyl sequence through a 32-bit finalizer. */
 export class Random {

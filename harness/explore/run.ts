@@ -324,7 +324,7 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
     const { world } = this.rig;
     const origin = world.origin();
     // An immediate sees plain variables, which any other task's step may have changed.
-    const probe = { key: 'an immediate', version: () => board.foreignSteps(offer.task) };
+    const probe = { key: 0, version: () => board.foreignSteps(offer.task) };
     const offer = board.addImmediate(() => {
       scheduler.noteRead(offer.task, probe, probe.version());
       world.trace?.add(origin, 'immediate runs');

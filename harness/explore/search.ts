@@ -42,7 +42,7 @@ export class Search {
   #nextProgressMs = PROGRESS_EVERY_MS;
   #nextRepeat = 1;
   #nextWatch = 0;
-  #resourcesSinceWatch = true;
+  #resourcesSinceWatch = false;
   #suspects = 0;
   #unwanted: { readonly run: Run; readonly number: number } | undefined;
 
@@ -75,7 +75,8 @@ export class Search {
         watched: true,
         patient: true,
       });
-      yield* this.#execute(run);
+      yield run;
+      this.#count(run);
       if (run.findings.length > 0) return yield* this.#diagnose(run);
       const where = describeDivergence(token, run);
       if (where)
@@ -101,7 +102,8 @@ export class Search {
         watched: this.#shouldWatch(),
         patient: !this.#unwanted,
       });
-      yield* this.#execute(last);
+      yield last;
+      this.#count(last);
       if (this.#isWanted(last)) return yield* this.#diagnose(last);
       strategy.endRun(last.choices.taken);
       if (strategy.strayedAt !== undefined) {
@@ -115,9 +117,8 @@ export class Search {
     return shard || last === undefined ? undefined : yield* this.#judgeCoverage(last);
   }
 
-  *#execute(run: Run): Script<void> {
+  #count(run: Run): void {
     this.#runs++;
-    yield run;
     this.#coverage.add(run);
     this.#resourcesSinceWatch ||= run.madeResource;
   }
@@ -135,7 +136,10 @@ export class Search {
     return false;
   }
 
-  /** Watching is slow, and an escape always takes an async id, so quiet searches need none. */
+  /**
+   * An escape always takes an async id, so quiet searches need no watching. That matters: once a
+   * hook has been enabled, V8 runs every promise in the process more slowly.
+   */
   #shouldWatch(): boolean {
     if (!this.#resourcesSinceWatch || this.#runs < this.#nextWatch) return false;
     this.#resourcesSinceWatch = false;
@@ -168,7 +172,8 @@ export class Search {
 
   *#repeat(run: Run): Script<Verdict | undefined> {
     const again = repeatOf(this.#stage, run, { watched: run.mayHaveEscaped });
-    yield* this.#execute(again);
+    yield again;
+    this.#count(again);
     if (again.findings.some((it) => it.kind === 'escape')) return yield* this.#diagnose(again);
     const step = partingStep(run, again);
     if (step !== undefined) return this.#strayed(again, step);

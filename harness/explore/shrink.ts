@@ -128,6 +128,18 @@ const PASSES: readonly ((plan: Plan) => Iterable<Plan>)[] = [
       for (let offset = 0; offset < move.offset; offset++) yield plan.with(at, { ...move, offset });
     }
   },
+  function* delayFaults(plan) {
+    for (const [from, move] of plan.entries()) {
+      const index = move.draws.findIndex(({ kind, value }) => kind === 'fault' && value > 1);
+      if (index < 0) continue;
+      const without = plan.with(from, { ...move, draws: move.draws.toSpliced(index) });
+      // A lasting fault may matter for only one later call, which then offered no choice.
+      for (let at = plan.length - 1; at > from; at--) {
+        const draws = [{ kind: 'fault', value: 1 } as const, ...plan[at]!.draws];
+        yield without.with(at, { ...plan[at]!, draws });
+      }
+    }
+  },
   function* postponeActors(plan) {
     const actors = [...new Set(plan.map((move) => move.actor))].slice(1);
     for (

@@ -4,7 +4,7 @@
  * guide, so a wrong guess costs efficiency and never a schedule.
  */
 import type { Probe } from '../core/driver.ts';
-import { mix } from './hash.ts';
+import { mix } from '../core/hash.ts';
 
 /** A read that has given the same answer this many times is taken for a polling loop. */
 const POLL_LIMIT = 3;
@@ -31,7 +31,7 @@ export class Task {
   lastShape = 0;
   previousShape = 0;
   #children = 0;
-  #readings: Map<string, Reading> | undefined;
+  #readings: Map<number, Reading> | undefined;
 
   constructor(key: number, root: Task | undefined, housekeeping: boolean) {
     this.key = key;
@@ -52,7 +52,7 @@ export class Task {
   /** Returns whether the task is now polling. */
   noteRead(probe: Probe, result: unknown): boolean {
     const version = probe.version();
-    const reading = (this.#readings ??= new Map<string, Reading>()).get(probe.key);
+    const reading = (this.#readings ??= new Map<number, Reading>()).get(probe.key);
     if (reading === undefined) {
       this.#readings.set(probe.key, { probe, version, result, repeats: 1 });
       return false;

@@ -4,7 +4,7 @@ import type { World } from '../core/world.ts';
 import { siteText } from '../report/text.ts';
 import type { VirtualClock, VirtualTimer } from './ambient/clock.ts';
 import type { Board } from './board.ts';
-import { mixWide } from './hash.ts';
+import { mixWide } from '../core/hash.ts';
 import { Offer } from './offer.ts';
 import type { Task } from './task.ts';
 
@@ -126,7 +126,7 @@ export class TimerOffers {
       this.lastTimeoutAt = this.#board.position;
     this.#settings.delete(timer);
     this.#clock.takeNext();
-    if (world.trace === undefined) return timer.callback();
+    if (!world.driver.detailed || world.trace === undefined) return timer.callback();
     const where = origin.site ? ` set at ${siteText(origin.site)}` : '';
     const what = `${timer.repeats ? 'interval' : 'timer'} of ${timer.delayMs} ms`;
     const actor = `the timer${where}`;

@@ -3,7 +3,7 @@
  * docs/replay.md has the layout. Whatever a released version wrote must go on decoding.
  */
 import { UsageError } from '../core/errors.ts';
-import { hashText, mix } from './hash.ts';
+import { hashText, mix } from '../core/hash.ts';
 import type { Rules } from './options.ts';
 
 const VERSION = 1;
@@ -59,7 +59,10 @@ export function encodeToken({ rules, choices, prints, digest }: Token): string {
   const bound = rules.preemptions === Infinity ? 0 : rules.preemptions + 1;
   const numbers = [flags, rules.faults, rules.pairs, bound, rules.maxSteps, digest];
   const packed = packZeros(choices);
-  const body = [...[...numbers, packed.length, ...packed].flatMap(toLeb128), ...packRepeats(prints)];
+  const body = [
+    ...[...numbers, packed.length, ...packed].flatMap(toLeb128),
+    ...packRepeats(prints),
+  ];
   return `v${VERSION}.${Buffer.from([...checksumOf(body), ...body]).toString('base64url')}`;
 }
 

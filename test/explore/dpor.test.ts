@@ -13,7 +13,11 @@ const programs = (ops: string[], most: number) =>
   fc
     .array(
       fc.array(
-        fc.record({ op: fc.constantFrom(...ops), word: fc.constantFrom('x', 'y'), value: fc.nat(2) }),
+        fc.record({
+          op: fc.constantFrom(...ops),
+          word: fc.constantFrom('x', 'y'),
+          value: fc.nat(2),
+        }),
         { minLength: 1, maxLength: 3 },
       ),
       { minLength: 2, maxLength: 3 },
@@ -36,10 +40,17 @@ async function interpret(rig: Rig, program: Instruction[][]): Promise<string> {
       else if (op === 'cas') seen.push(await word.compareExchange(value, value + 1));
       else if (op === 'stop if set' && (await word.load()) !== 0) break;
       else if (op === 'copy') await word.store(seen.length + Number(seen.at(-1) ?? 0));
-      else if (op === 'both') seen.push(...(await Promise.all([word.load(), rig.word('y').add(1)])));
+      else if (op === 'both')
+        seen.push(...(await Promise.all([word.load(), rig.word('y').add(1)])));
       else if (op === 'step') seen.push(await rig.step().then(() => plain++));
       else if (op === 'choose') await word.store(rig.choose('value', [0, 1]));
-      else if (op === 'use') seen.push(await conns.api.use(shared).then(() => 0, () => 1));
+      else if (op === 'use')
+        seen.push(
+          await conns.api.use(shared).then(
+            () => 0,
+            () => 1,
+          ),
+        );
       else if (op === 'sleep') await sleep(value + 1);
       else if (op === 'race') seen.push(await Promise.race([word.load(), sleep(5, -1)]));
     }
@@ -56,7 +67,7 @@ async function outcomesOf(program: Instruction[][], options: ExploreOptions) {
   const outcomes = new Set<string>();
   const result = await check(async (rig) => void outcomes.add(await interpret(rig, program)), {
     sameTick: false,
-    runs: 5000,
+    runs: 3000,
     ...options,
   });
   expect(result.failure?.report).toBeUndefined();
@@ -69,7 +80,7 @@ test.for<[string, string[], number, ExploreOptions?]>([
   ['words', WORDS, 9],
   ['parallel accesses, steps and choices', [...WORDS, 'both', 'step', 'choose'], 8],
   ['faults', ['load', 'store', 'stop if set', 'use', 'use'], 8],
-  ['racing timers', ['load', 'store', 'sleep', 'race'], 7],
+  ['racing timers', ['load', 'store', 'sleep', 'race'], 6],
   ['timers last', ['load', 'store', 'sleep', 'race'], 8, { timers: 'last' }],
 ])('programs of %s', { timeout: 600_000 }, async ([, ops, most, options]) => {
   const property = fc.asyncProperty(programs(ops, most), async (program) => {

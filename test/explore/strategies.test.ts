@@ -1,7 +1,18 @@
 import { check, type Scenario } from 'stuntrig';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { median } from '../bench/rounds.ts';
-import { ainc, binc, lastzero, late, observed, oppositeLocks, type Program, readers, reorder, twostage, wronglock } from './programs.ts';
+import {
+  ainc,
+  binc,
+  lastzero,
+  late,
+  observed,
+  oppositeLocks,
+  type Program,
+  readers,
+  reorder,
+  twostage,
+  wronglock,
+} from './programs.ts';
 import { failureOf, passes } from './support.ts';
 
 const complete = { sameTick: false, runs: Infinity } as const;
@@ -13,11 +24,15 @@ test.for<[string, Program, number]>([
   ['lastzero(3)', lastzero(3), 920],
   ['ainc(3)', ainc(3), 6],
   ['binc(3)', binc(3), 90],
-])('exhaustive reaches every order of accesses in %s', { timeout: 300_000 }, async ([, program, count]) => {
-  const { scenario, orders } = observed(program);
-  expect((await passes(scenario, { ...complete, strategy: 'exhaustive' })).exhausted).toBe(true);
-  expect(orders.size).toBe(count);
-});
+])(
+  'exhaustive reaches every order of accesses in %s',
+  { timeout: 300_000 },
+  async ([, program, count]) => {
+    const { scenario, orders } = observed(program);
+    expect((await passes(scenario, { ...complete, strategy: 'exhaustive' })).exhausted).toBe(true);
+    expect(orders.size).toBe(count);
+  },
+);
 
 test.for<[string, Program, number]>([
   ['readers(2)', readers(2), 4],
@@ -66,13 +81,17 @@ test.for<[string, Scenario, number]>([
   ['twostage_100', twostage(100), 2000],
   ['wronglock', wronglock, 100],
   ['deadlock01', oppositeLocks, 20],
-])('auto finds %s within its budget for most of 11 seeds', { timeout: 300_000 }, async ([, scenario, runs]) => {
-  const found = [];
-  for (let seed = 1; seed <= 11; seed++) {
-    found.push((await check(scenario, { seed, runs, shrink: false })).failure?.run ?? Infinity);
-  }
-  expect(median(found)).toBeLessThanOrEqual(runs);
-});
+])(
+  'auto finds %s within its budget for most of 11 seeds',
+  { timeout: 300_000 },
+  async ([, scenario, runs]) => {
+    let found = 0;
+    for (let seed = 1; seed <= 11 && found < 6; seed++) {
+      if ((await check(scenario, { seed, runs, shrink: false })).failure) found++;
+    }
+    expect(found).toBe(6);
+  },
+);
 
 test('pct finds the late write that random misses', async () => {
   await passes(late(20), { strategy: 'random', runs: 200, sameTick: false });
@@ -100,18 +119,25 @@ describe('faults', () => {
       mayFail('use');
       const conn = await api.create();
       let pattern = '';
-      for (let call = 0; call < 3; call++) pattern += await api.use(conn).then(() => '.', () => 'x');
+      for (let call = 0; call < 3; call++)
+        pattern += await api.use(conn).then(
+          () => '.',
+          () => 'x',
+        );
       seen.add(pattern);
       await api.destroy(conn);
     };
     return { scenario, seen };
   }
 
-  test.for(['auto', 'exhaustive', 'dpor', 'random'] as const)('%s fails each call once, and from then on', async (strategy) => {
-    const { scenario, seen } = threeCalls();
-    await passes(scenario, { strategy, runs: 100 });
-    expect([...seen].toSorted()).toEqual(['...', '..x', '.x.', '.xx', 'x..', 'xxx']);
-  });
+  test.for(['auto', 'exhaustive', 'dpor', 'random'] as const)(
+    '%s fails each call once, and from then on',
+    async (strategy) => {
+      const { scenario, seen } = threeCalls();
+      await passes(scenario, { strategy, runs: 100 });
+      expect([...seen].toSorted()).toEqual(['...', '..x', '.x.', '.xx', 'x..', 'xxx']);
+    },
+  );
 
   test('the option bounds how many a run has', async () => {
     const { scenario, seen } = threeCalls();
@@ -127,23 +153,27 @@ describe('shards', () => {
   async function runsOf(shard: string, options: object) {
     const runs: string[] = [];
     vi.stubEnv('STUNTRIG_SHARD', shard);
-    await passes(async (rig) => {
-      let log = rig.choose('first', ['x', 'y']) as string;
-      const actor = (name: string) => async () => {
-        log += name;
-        await rig.step();
-        log += name;
-      };
-      await rig.concurrently({ a: actor('a'), b: actor('b'), c: actor('c') });
-      runs.push(log);
-    }, { sameTick: false, ...options });
+    await passes(
+      async (rig) => {
+        let log = rig.choose('first', ['x', 'y']) as string;
+        const actor = (name: string) => async () => {
+          log += name;
+          await rig.step();
+          log += name;
+        };
+        await rig.concurrently({ a: actor('a'), b: actor('b'), c: actor('c') });
+        runs.push(log);
+      },
+      { sameTick: false, ...options },
+    );
     return runs;
   }
 
   test.for([2, 3, 8])('%i of them make the whole search, with no overlap', async (count) => {
     const options = { strategy: 'exhaustive' };
     const parts = [];
-    for (let index = 1; index <= count; index++) parts.push(await runsOf(`${index}/${count}`, options));
+    for (let index = 1; index <= count; index++)
+      parts.push(await runsOf(`${index}/${count}`, options));
     expect(parts.flat().toSorted()).toEqual((await runsOf('', options)).toSorted());
     expect(Math.max(...parts.map((part) => part.length))).toBeLessThanOrEqual((2 * 180) / count);
   });

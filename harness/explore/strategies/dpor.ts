@@ -5,7 +5,7 @@
  * process. A step may hold choices of its own, and then each variant is searched in turn. And a step
  * can be withdrawn, as a timer is when cleared: it is then tried in place of the step that did so.
  */
-import { hashText, mix } from '../hash.ts';
+import { hashText, mix } from '../../core/hash.ts';
 import type { DrawKind, Offer } from '../offer.ts';
 import { Odometer } from './exhaustive.ts';
 import { type Action, actionOf, conflict, racesIn, unknownAction } from './races.ts';

@@ -1,5 +1,5 @@
 /** Depth-first search over the sequence of choices: an odometer whose wheels appear as it turns. */
-import { mix } from '../hash.ts';
+import { mix } from '../../core/hash.ts';
 import type { DrawKind } from '../offer.ts';
 import type { Menu, Strategy } from './strategy.ts';
 

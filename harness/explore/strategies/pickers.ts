@@ -1,5 +1,5 @@
 /** Ways to pick the next step of a sampled run. Each is made for one run, and may read the last. */
-import { hashShape, mix } from '../hash.ts';
+import { hashShape, mix } from '../../core/hash.ts';
 import type { Offer } from '../offer.ts';
 import type { Random } from '../random.ts';
 import type { Task } from '../task.ts';
@@ -37,7 +37,8 @@ function highest(
  */
 export function pct(depth: number): PickerFactory {
   return (random, lastRun) => {
-    const changes = Array.from({ length: depth - 1 }, () => random.below(lastRun.length));
+    const changes: number[] = [];
+    while (changes.length < depth - 1) changes.push(random.below(lastRun.length));
     const priorityOf = (task: Task): number =>
       task.priority < 0 ? (task.priority = depth + random.below(RANKS - depth)) : task.priority;
     const rankOf = (offer: Offer): number => priorityOf(offer.task);
@@ -70,8 +71,9 @@ function roleOf(offer: Offer): number {
   return mix(shape === task.lastShape ? task.previousShape : task.lastShape, shape);
 }
 
-function shapeOf({ name, location = '' }: Offer): number {
-  return hashShape(location, hashShape(name));
+function shapeOf(offer: Offer): number {
+  if (offer.shape < 0) offer.shape = hashShape(offer.location ?? '', hashShape(offer.name));
+  return offer.shape;
 }
 
 function noteShape(offer: Offer): void {
@@ -99,8 +101,13 @@ export const byRole: PickerFactory = (random) => {
 
 /** One kind of step is slow: it runs only when nothing else can. The rest go in a random order. */
 export const oneSlowKind: PickerFactory = (random, lastRun) => {
-  const shapes = [...new Set(lastRun.filter((offer) => offer.isVisible).map(shapeOf))];
-  const slow = shapes[random.below(shapes.length)];
+  // The shape that a salted hash ranks first is a uniform choice among the distinct ones.
+  const salt = random.below(RANKS);
+  let slow = -1;
+  for (const offer of lastRun) {
+    const shape = offer.isVisible ? shapeOf(offer) : slow;
+    if (shape !== slow && (slow < 0 || mix(shape, salt) > mix(slow, salt))) slow = shape;
+  }
   const rankOf = (offer: Offer): number =>
     random.below(RANKS / 2) + (shapeOf(offer) === slow ? 0 : RANKS / 2);
   return (offers, count) => highest(offers, count, rankOf);
@@ -115,13 +122,15 @@ export const surw: PickerFactory = (random, lastRun) => {
   const location = random.chance(0.5) ? lastRun[random.below(lastRun.length)]?.location : undefined;
   const counts = (offer: Offer): boolean => location === undefined || offer.location === location;
   // One ticket for each access to come; drawing them in a random order is the weighted choice.
-  const tickets = lastRun
-    .filter((offer) => offer.isVisible && counts(offer))
-    .map((offer) => offer.task.root.key);
+  const tickets: number[] = [];
+  for (const offer of lastRun) {
+    if (offer.isVisible && counts(offer)) tickets.push(offer.task.root.key);
+  }
   const drawTicket = (): number | undefined => {
+    if (tickets.length === 0) return undefined;
     const at = random.below(tickets.length);
     const ticket = tickets[at];
-    tickets[at] = tickets.at(-1)!;
+    tickets[at] = tickets[tickets.length - 1]!;
     tickets.pop();
     return ticket;
   };
