@@ -27,9 +27,9 @@ export interface TransferFaults {
   releasedDlistH: Named<'refused'>;
   createXferReq: Named<'failed'>;
   makeXferReq: Named<'failed'>;
-  postXferReq: Named<keyof typeof POST_FAULTS>;
+  postXferReq: Named<'failed' | 'partial' | 'stalls' | 'peerDies' | 'peerRestarts' | 'notifLost'>;
   getXferStatus: Undeclared;
-  releaseXferReq: Named<keyof typeof RELEASE_FAULTS>;
+  releaseXferReq: Named<'refused' | 'stuck'>;
   genNotif: Named<'failed' | 'notifLost'>;
   getNotifs: Undeclared;
 }
