@@ -10,6 +10,19 @@ const MESSAGE_WIDTH = 400;
 
 /** The findings as paragraphs, the first one first. Repeats from one line are counted, not listed. */
 export function findingParagraphs(findings: readonly Finding[]): string[] {
+  // Code that has thrown seldom cleans up, so its leaks are seldom the point.
+  const thrown = findings.findIndex(({ kind }) => kind === 'assertion');
+  const leaks = new Set(
+    findings.filter(({ kind }, at) => kind === 'leak' && thrown >= 0 && at > thrown),
+  );
+  const [leak] = leaks;
+  const paragraphs = paragraphsOf(findings.filter((finding) => !leaks.has(finding)));
+  if (leak === undefined) return paragraphs;
+  const more = leaks.size > 1 ? ` (and ${count(leaks.size - 1, 'more leak')})` : '';
+  return [...paragraphs, printable(`leak: ${leak.message}${more}, perhaps because of the throw`)];
+}
+
+function paragraphsOf(findings: readonly Finding[]): string[] {
   const groups = new Map<string, Finding[]>();
   for (const finding of findings) {
     const places = finding.evidence.map(({ origin }) => siteText(origin.site));

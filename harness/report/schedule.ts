@@ -1,5 +1,7 @@
 /** A run's steps as the lines of a table, folded to the room that a report has for them. */
+import { basename } from 'node:path';
 import type { Finding } from '../core/findings.ts';
+import type { Site } from '../core/site.ts';
 import type { TraceEntry } from '../core/trace.ts';
 import { entryText, faultOf } from './calls.ts';
 import { failingEntry, isFrom, isHang } from './failing-entry.ts';
@@ -11,6 +13,8 @@ const ACTOR_WIDTH = 24;
 const TEXT_WIDTH = 120;
 const FIRST_ROWS = 4;
 const LAST_ROWS = 4;
+/** More calls than this before the first step are the scenario's setup, and are left out. */
+const SETUP_ROWS = 3;
 
 export interface Schedule {
   readonly findings: readonly Finding[];
@@ -42,6 +46,7 @@ export function scheduleLines(
   const shown = entries.filter((entry) => !entry.starts || !ended.has(entry.what));
   const hasTime = shown.some((entry) => entry.elapsedMs > 0);
   const lines = withRepeatsCounted(shown, offsets);
+  const placeOf = shortPlaces(shown);
 
   const matters = (entry: TraceEntry): boolean =>
     entry === failing ||
@@ -59,25 +64,36 @@ export function scheduleLines(
       hasTime && (isFirst || lastMs(line) !== lastMs(before)) ? duration(lastMs(line)) : '',
       clip(origin.actor?.replace(/^the timer\b.*/, 'timer') ?? 'main', ACTOR_WIDTH),
       `${clip(line.text, TEXT_WIDTH)}${times}${tick}`,
-      siteText(origin.site),
+      placeOf(origin.site),
       failing && line.entries.includes(failing) ? '<- here' : '',
     ];
   };
 
+  const setup = lines.findIndex(({ entries: [{ step }] }) => step > 0);
   const kept = keptLines(
     lines.map((line) => line.entries.some(matters)),
+    setup > SETUP_ROWS ? setup : 0,
     room,
   );
   const rows = kept.flatMap((index, place) => {
     const hidden = index - (kept[place - 1] ?? -1) - 1;
-    if (hidden === 0) return [rowOf(lines[index]!, lines[index - 1])];
-    const gap =
-      hidden === 1
-        ? rowOf(lines[index - 1]!, lines[index - 2])
-        : ['', '', '', `… ${count(hidden, 'more line')}`];
-    return [gap, rowOf(lines[index]!, hidden === 1 ? lines[index - 1] : undefined)];
+    const row = (to: number): string[] => rowOf(lines[to]!, hidden > 1 ? undefined : lines[to - 1]);
+    if (hidden <= 1) return hidden === 0 ? [row(index)] : [row(index - 1), row(index)];
+    const what = index <= setup ? 'lines of setup' : 'more lines';
+    return [['', '', '', `… ${count(hidden, '', what)}`], row(index)];
   });
   return table(rows, [0, 1]);
+}
+
+/** The findings give whole paths. Here a file's name will do, unless two files have it. */
+function shortPlaces(entries: readonly TraceEntry[]): (site: Site | undefined) => string {
+  const files = new Set(entries.flatMap(({ origin }) => origin.site?.file ?? []));
+  const names = [...files].map((file) => basename(file));
+  return (site) => {
+    const name = basename(site?.file ?? '');
+    const isUnique = site && names.indexOf(name) === names.lastIndexOf(name);
+    return isUnique ? `${name}:${site.line}` : siteText(site);
+  };
 }
 
 /** A line that only repeats the one before, or a timer that fires again in its step, is counted. */
@@ -102,16 +118,16 @@ function withRepeatsCounted(entries: TraceEntry[], offsets: Schedule['offsets'])
   return lines;
 }
 
-/** The indexes to show: both ends, then the lines that matter, then the way to the end. */
-function keptLines(matters: readonly boolean[], room: number): number[] {
+/** The indexes to show: the end, the lines that matter, the start past the setup, and the rest. */
+function keptLines(matters: readonly boolean[], setup: number, room: number): number[] {
   const all = matters.map((_, index) => index);
-  if (all.length <= room) return all;
+  const steps = all.slice(setup);
   const wanted = [
-    ...all.slice(-LAST_ROWS),
-    0,
+    ...steps.slice(-LAST_ROWS),
+    ...steps.slice(0, 1),
     ...all.filter((index) => matters[index]).toReversed(),
-    ...all.slice(0, FIRST_ROWS),
-    ...all.slice(-room).toReversed(),
+    ...steps.slice(0, FIRST_ROWS),
+    ...steps.slice(-room).toReversed(),
   ];
   const kept = new Set<number>();
   // Each gap takes a line too.

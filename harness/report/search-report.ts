@@ -1,5 +1,6 @@
 /** The report of a failed search: the findings, the schedule that leads to them, how to replay it. */
 import type { Trace } from '../core/trace.ts';
+import { faultOf } from './calls.ts';
 import { findingParagraphs } from './findings.ts';
 import { replayCommand, type ReplayHint } from './replay-command.ts';
 import { type Schedule, scheduleLines } from './schedule.ts';
@@ -43,11 +44,13 @@ export function searchReport(facts: FailureFacts): string {
   return report;
 }
 
-function heading({ steps, shrunkFrom, faults }: FailureFacts): string {
+function heading({ steps, shrunkFrom, faults, trace }: FailureFacts): string {
   const title = shrunkFrom === undefined ? 'Schedule' : 'Shortest schedule found';
   const from = shrunkFrom === undefined || shrunkFrom === steps ? '' : ` (from ${shrunkFrom})`;
-  const names = clip(faults.join(', '), FAULTS_WIDTH);
-  const injected =
-    faults.length === 0 ? 'no faults' : `${count(faults.length, 'fault')} (${names})`;
+  const fired = trace?.entries.filter((entry) => entry.step <= steps && faultOf(entry)).length ?? 0;
+  let injected = fired === 0 ? 'no faults' : `${count(fired, 'fault')} of the test's own`;
+  if (faults.length > 0) {
+    injected = `${count(faults.length, 'fault')} (${clip(faults.join(', '), FAULTS_WIDTH)})`;
+  }
   return printable(`${title}: ${count(steps, 'step')}${from}, ${injected}`);
 }

@@ -7,11 +7,11 @@ import type { Layout, Span } from './layout.ts';
 export const ROW_PX = 26;
 const STEP_PX = 56;
 const TIME_PX = 64;
-const COLUMN_PX = 20;
+const COLUMN_PX = 16;
 const GAP_PX = 14;
-const LANE_PX = { least: 22, named: 84, most: 190 };
+const LANE_PX = { least: 22, named: 64, most: 190 };
 /** Room for the last lane's text. */
-const LABEL_PX = 300;
+const LABEL_PX = 370;
 const LANE_INSET_PX = 18;
 const HEADINGS_PX = { least: 36, most: 136 };
 const CHARACTER_PX = 7.5;
@@ -76,8 +76,8 @@ export class Drawing {
     return this.#wordsLeft + (column + 0.5) * COLUMN_PX;
   }
 
-  /** A column that handles share is headed by the one that it holds at `row`, or next. */
-  marginHeadings(row: number): HTMLElement[] {
+  /** A column that handles share is headed by the one that it holds at `row`, or else in sight. */
+  marginHeadings(row: number, inSight: Range): HTMLElement[] {
     const { columns, words, blamed } = this.#layout;
     const unit = this.#trace.failingStep === undefined ? 'event' : 'step';
     return [
@@ -86,8 +86,10 @@ export class Drawing {
         left: STEP_PX,
         width: TIME_PX,
       }),
-      ...columns.map((spans, column) => {
-        const { index } = spans.find(({ to }) => to >= row) ?? spans.at(-1)!;
+      ...columns.flatMap((spans, column) => {
+        const shown = spans.length > 1 ? spans.filter(reaches(inSight)) : spans;
+        const index = (shown.find(({ to }) => to >= row) ?? shown.at(-1))?.index;
+        if (index === undefined) return [];
         const look = blamed.has(index) ? 'blamed' : 'handle';
         return heading(`upright ${look}`, this.#trace.handles[index]!.name, this.#columnX(column));
       }),

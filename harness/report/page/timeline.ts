@@ -6,7 +6,7 @@ import type { Layout } from './layout.ts';
 
 const SPARE_ROWS = 10;
 /** How much of a selected event's text must be in sight. */
-const IN_SIGHT_PX = 260;
+const IN_SIGHT_PX = 370;
 
 export class Timeline {
   readonly element = make('div', 'timeline');
@@ -86,8 +86,9 @@ export class Timeline {
       end: Math.min(this.#trace.events.length, bottom + SPARE_ROWS),
     };
     const selected = this.#selected;
-    const isInSight = selected >= top && selected <= bottom;
-    this.#marginHead.replaceChildren(...this.#drawing.marginHeadings(isInSight ? selected : top));
+    const row = selected >= top && selected <= bottom ? selected : top;
+    const inSight = { first: top, end: bottom + 1 };
+    this.#marginHead.replaceChildren(...this.#drawing.marginHeadings(row, inSight));
     this.#margin.replaceChildren(...this.#drawing.margin(range, selected));
     this.#lanes.replaceChildren(...this.#drawing.lanes(range, selected));
   }

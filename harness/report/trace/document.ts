@@ -5,7 +5,7 @@ import { type Finding, UNKNOWN_ORIGIN } from '../../core/findings.ts';
 import type { Lifetime, TraceEntry } from '../../core/trace.ts';
 import { entryText, faultOf } from '../calls.ts';
 import { failingEntry, isFrom } from '../failing-entry.ts';
-import { clip } from '../text.ts';
+import { clip, count } from '../text.ts';
 import {
   EVENT_LIMIT,
   TRACE_FORMAT,
@@ -53,25 +53,38 @@ class Builder {
   readonly #words = new Numbering<string>();
   readonly #handles = new Numbering<Lifetime>();
   readonly #sites = new Sites();
+  readonly #times = new Map<TraceEntry, number>();
   /** Each call's latest event. */
   readonly #eventOf = new Map<CallRecord, number>();
 
   constructor(run: RecordedRun) {
     const { findings, steps = 0, dropped } = run;
-    // A call that ends as the very next thing needs no event for its start. Past the failure of an
-    // endless run, the explorer no longer says who did what.
-    const offender = failingEntry(run.entries, findings[0]!, steps);
-    const entries = run.entries.filter(
-      ({ starts, what, step, origin }, at) =>
-        !(starts && run.entries[at + 1]?.what === what && at !== offender) &&
-        !(step > steps && origin === UNKNOWN_ORIGIN),
-    );
+    const entries = this.#condensed(run);
     const failing = failingEntry(entries, findings[0]!, steps) ?? entries.length;
     const end = Math.min(entries.length, Math.max(EVENT_LIMIT, failing + EVENTS_PAST_THE_FAILURE));
     const first = Math.max(0, end - EVENT_LIMIT);
     this.#run = run;
     this.#entries = entries.slice(first, end);
     this.#omitted = dropped + first;
+  }
+
+  #condensed({ entries, findings, steps = 0 }: RecordedRun): TraceEntry[] {
+    const offender = failingEntry(entries, findings[0]!, steps);
+    return entries.filter((entry, at) => {
+      const next = entries[at + 1];
+      // Past the failure of an endless run, the explorer no longer says who did what.
+      if (entry.step > steps && entry.origin === UNKNOWN_ORIGIN) return false;
+      if (next?.what !== entry.what || at === offender) return true;
+      // A call that ends as the very next thing needs no event for its start.
+      if (entry.starts) return false;
+      // Nor does each firing of a timer that fires again, with nothing in between.
+      const recurs =
+        next.step === entry.step &&
+        next.elapsedMs > entry.elapsedMs &&
+        next.origin.actor === entry.origin.actor;
+      if (recurs) this.#times.set(next, (this.#times.get(entry) ?? 1) + 1);
+      return !recurs;
+    });
   }
 
   build(): TraceFile {
@@ -123,12 +136,13 @@ class Builder {
     const start = record && this.#eventOf.get(record);
     if (record) this.#eventOf.set(record, at);
     const handles = [...entry.handles.slice(0, HANDLES_PER_EVENT), ...(opens ? [opens] : [])];
+    const times = this.#times.get(entry);
     const beginsStep = step !== this.#entries[at - 1]?.step;
     return {
       step,
       ms: elapsedMs || undefined,
       actor: this.#actors.indexOf(origin === UNKNOWN_ORIGIN ? 'unknown' : (origin.actor ?? 'main')),
-      text: clip(entryText(entry), TEXT_WIDTH),
+      text: clip(entryText(entry), TEXT_WIDTH) + (times ? `, ${count(times, 'time')}` : ''),
       site: this.#sites.indexOf(origin.site),
       call: record && (starts || record.status === 'pending' ? 'starts' : record.status),
       start,
