@@ -22,6 +22,10 @@ export interface Sequence<Api, Faults, Controls> {
   method(on: Ref, name: string, ...args: unknown[]): Ref;
   /** Gives each side its own copy, such as a buffer for calls to fill. */
   value(name: string, value: unknown): Ref;
+  /** Gives both sides the same object, which a report calls by that name: an import, say. */
+  constant(name: string, value: unknown): Ref;
+  /** A member of the stand-in that is no function, such as `devices`. It is not compared. */
+  member(name: keyof Controls & string): Ref;
   /** Compares what the reference holds by then. */
   read(ref: Ref): void;
   /** Makes the steps that `write` adds in one tick. Otherwise the rig goes idle after each. */

@@ -1,5 +1,6 @@
 /** Runs steps on one side, and notes what each did. */
 import { inspect, types } from 'node:util';
+import type { CallRecord } from '../../core/calls.ts';
 import { FakeOnly, Misuse, RigFailure, UsageError } from '../../core/errors.ts';
 import type { FailureKind } from '../../core/findings.ts';
 import { type Handle, isObject } from '../../core/handles.ts';
@@ -8,7 +9,7 @@ import type { Seam } from '../../core/seam.ts';
 import type { Mode } from '../../core/settings.ts';
 import { PlainRig } from '../../create-rig.ts';
 import type { AnyModel, StepOutcome } from './model.ts';
-import { copyOfView, isPlain, mapValues, resolve, sourcesOf, type Step } from './step.ts';
+import { copyOfView, isCall, isPlain, mapValues, resolve, sourcesOf, type Step } from './step.ts';
 
 export const PENDING: StepOutcome = { status: 'pending' };
 const DEPTH_LIMIT = 12;
@@ -32,6 +33,7 @@ export class Player {
   readonly #rig: PlainRig;
   readonly #standIn: Record<string, unknown>;
   readonly #seam: Seam;
+  readonly #due: Promise<void>[] = [];
   #ended = new Map<Step, StepOutcome>();
   #findingsSeen = 0;
   #mistake: { error: unknown } | undefined;
@@ -68,25 +70,33 @@ export class Player {
   }
 
   start(step: Step): void {
+    const calls = this.#seam.records.length;
     let result: unknown;
     try {
       result = this.#invoke(step);
     } catch (error) {
       return this.#threw(step, error);
     }
-    if (!(result instanceof Promise) || step.kind === 'value') return this.#returned(step, result);
+    if (!(result instanceof Promise)) return this.#returned(step, result);
     const ending = result.then(
       (value) => this.#returned(step, value),
       (error: unknown) => this.#threw(step, error),
     );
     this.promises.set(step, ending);
+    if (!this.#mayNeverEnd(this.#seam.records[calls])) this.#due.push(ending);
   }
 
-  /** Waits for those steps to end, and then for the rig to go idle. */
+  #mayNeverEnd(call: CallRecord | undefined): boolean {
+    if (call === undefined) return false;
+    const { declared, faults } = this.#seam.plan.ops.get(call.op)!;
+    return !!declared.waits || faults.some((it) => it.name === call.fault && it.declared.hangs);
+  }
+
+  /** Waits for those steps and all that must end by themselves, and then for the rig to go idle. */
   async settle(awaited: Iterable<Step>, limitMs: number): Promise<Moment> {
     const endings = [...awaited].flatMap((step) => this.promises.get(step) ?? []);
     await settlesWithin(
-      Promise.all(endings).then(() => this.#rig.idle()),
+      Promise.all([...endings, ...this.#due.splice(0)]).then(() => this.#rig.idle()),
       limitMs,
     );
     if (this.#mistake) throw this.#mistake.error;
@@ -110,11 +120,12 @@ export class Player {
   }
 
   #invoke({ kind, name, on, args: written }: Step): unknown {
+    if (kind === 'constant') return written[0];
+    if (kind === 'read') return on ? resolve(on, this.results) : this.#standIn[name];
     const args = resolve(written, this.results) as unknown[];
     if (kind === 'value') return args[0];
     const named = kind === 'standIn' ? this.#standIn : this.#seam.api;
     const owner = on ? resolve(on, this.results) : named;
-    if (kind === 'read') return owner;
     const member = (owner as Record<string, unknown>)[name] as new () => unknown;
     if (typeof member !== 'function' && !on) {
       const error = new UsageError(`The model calls ${kind}.${name}, which is no function.`);
@@ -129,7 +140,7 @@ export class Player {
     if (handle) this.handles.set(step, handle);
     const view = this.#model.views?.[step.name];
     this.#note(step, 'returned', () => {
-      if (step.kind === 'value') return undefined;
+      if (!isCall(step) && step.kind !== 'standIn' && !step.on) return undefined;
       return view ? view(result as never, this.#standIn as never) : (handle?.name ?? result);
     });
   }
@@ -151,11 +162,11 @@ export class Player {
     }
   }
 
-  #handleIn({ kind, name }: Step, result: unknown): Handle | undefined {
-    if (kind === 'read' || kind === 'value' || kind === 'standIn') return undefined;
+  #handleIn(step: Step, result: unknown): Handle | undefined {
+    if (!isCall(step)) return undefined;
     const { plan, table } = this.#seam;
     if (isObject(result)) return table.find(result);
-    const opens = [...plan.ops.values()].find((op) => op.member === name && op.opens)?.opens;
+    const opens = [...plan.ops.values()].find((op) => op.member === step.name && op.opens)?.opens;
     return opens === undefined ? undefined : table.find(result, opens);
   }
 

@@ -3,9 +3,10 @@
 export interface Step {
   /**
    * `api` and `new` go through the seam, `standIn` is a lever or a control, `method` is called on
-   * an earlier result, `read` looks at one, and `value` only gives its one argument a name.
+   * an earlier result, `read` looks at one or at a member of the stand-in, and `value` and
+   * `constant` only give their one argument a name.
    */
-  readonly kind: 'api' | 'new' | 'standIn' | 'method' | 'read' | 'value';
+  readonly kind: 'api' | 'new' | 'standIn' | 'method' | 'read' | 'value' | 'constant';
   readonly name: string;
   readonly on?: Ref | undefined;
   /** Plain data, with a `Ref` wherever an earlier result goes. */
@@ -46,6 +47,11 @@ export class Ref {
   negated(): Ref {
     return new Ref(this.step, this.path, -this.sign, -this.offset);
   }
+}
+
+/** Whether it goes through the seam. */
+export function isCall({ kind }: Step): boolean {
+  return kind === 'api' || kind === 'new' || kind === 'method';
 }
 
 export function isPlain(value: unknown): value is Record<string, unknown> {

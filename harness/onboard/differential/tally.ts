@@ -3,6 +3,7 @@ import { planOf } from '../../core/backend.ts';
 import { listOf } from '../../core/usage.ts';
 import { count, printable } from '../../report/text.ts';
 import type { AnyModel } from './model.ts';
+import { isCall } from './step.ts';
 import type { Verdict } from './trial.ts';
 
 export class Tally {
@@ -26,14 +27,12 @@ export class Tally {
     this.#realSide = realSide;
     if (known !== undefined) increment(this.known, known);
     if (fakeOnly !== undefined) increment(this.#cutShort, fakeOnly);
-    for (const [{ kind, name }, { status }] of agreed.flatMap((it) => [
-      ...(it.moment?.ended ?? []),
-    ])) {
-      if (kind !== 'api' && kind !== 'new' && kind !== 'method') continue;
+    for (const [step, { status }] of agreed.flatMap((it) => [...(it.moment?.ended ?? [])])) {
+      if (!isCall(step)) continue;
       this.calls++;
-      this.#called.add(name);
+      this.#called.add(step.name);
       if (status === 'threw') this.failedCalls++;
-      else this.#succeeded.add(name);
+      else this.#succeeded.add(step.name);
     }
   }
 

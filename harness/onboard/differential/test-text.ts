@@ -135,7 +135,8 @@ class Printer {
   #call({ kind, name, on, args }: Step): string {
     const of = (value: unknown): string => source(value, (step) => this.#name(step));
     if (kind === 'value') return of(args[0]);
-    if (kind === 'read') return of(on);
+    if (kind === 'constant') return name;
+    if (kind === 'read') return on ? of(on) : `${this.#standIn}${member(name)}`;
     const owner = { api: 'api', new: 'new api', standIn: this.#standIn, method: of(on) }[kind];
     return `${owner}${member(name)}(${args.map(of).join(', ')})`;
   }

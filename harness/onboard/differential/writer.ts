@@ -50,6 +50,14 @@ export class Writer implements AnySequence {
     return this.#add('value', name, [value]);
   }
 
+  constant(name: string, value: unknown): Ref {
+    return this.#add('constant', name, [value]);
+  }
+
+  member(name: string): Ref {
+    return this.#add('read', name, []);
+  }
+
   read(ref: Ref): void {
     this.#add('read', String(ref.path.at(-1) ?? ref.step.name), [], ref);
   }
@@ -85,7 +93,9 @@ export class Writer implements AnySequence {
 
   results(name: string): Ref[] {
     const steps = [...this.#player.results.keys()];
-    return steps.filter((it) => it.name === name && it.kind !== 'read').map((it) => new Ref(it));
+    return steps
+      .filter((it) => it.name === name && !(it.kind === 'read' && it.on))
+      .map((it) => new Ref(it));
   }
 
   peek(ref: Ref): unknown {

@@ -1,0 +1,124 @@
+/** Trees of decoys that are read, signalled, ended and replaced. The real ones live in a sandbox. */
+import type {
+  Decoy,
+  ProcessesApi,
+  ProcessesControls,
+  ProcessStat,
+  ReceivedSignal,
+} from '../../../backends/processes/api.ts';
+import {
+  processesBackend,
+  type ProcessesFaults,
+  type ProcessesStandIn,
+} from '../../../backends/processes/declaration.ts';
+import type { Model, Sequence } from '../model.ts';
+import type { Ref } from '../step.ts';
+
+type Steps = Sequence<ProcessesApi, ProcessesFaults, ProcessesControls>;
+
+const MOST_DECOYS = 8;
+const SIGNALS = ['SIGTERM', 'SIGTERM', 'SIGKILL', 'SIGSTOP', 'SIGCONT', 'SIGINT', 'SIGHUP', 0, 99];
+// prettier-ignore
+const TRAITS = [
+  { ignoresTerm: true }, { zombie: true }, { unreaped: true }, { stopped: true },
+  { otherUser: true }, { mainThreadGone: true }, { subreaper: true },
+  { leads: 'group' }, { leads: 'session' }, {}, {}, {},
+];
+
+const decoys = (s: Steps): Ref[] => [...s.results('start'), ...s.results('recycle')];
+
+/** Mostly a process's, living or not. Never the caller's or its group's: a real one would die. */
+function pid(s: Steps): unknown {
+  if (s.chance(0.05)) return s.pick([2, 2 ** 31, 1.5]);
+  return s.pick([...decoys(s).map((decoy) => decoy.get('pid')), ...s.results('spawn')]);
+}
+
+function spec(s: Steps, number: number): object {
+  const argv = [`/bin/decoy-${number}${s.pick(['', '', '-with-a-long-name', ' (x) y'])}`];
+  return {
+    argv: [...argv, ...s.pick([[], ['--flag', ''], ['é']])],
+    ...s.pick(TRAITS),
+    ...s.pick(TRAITS),
+  };
+}
+
+function start(s: Steps): void {
+  const made = decoys(s);
+  if (made.length >= MOST_DECOYS) return;
+  const parent = made.length > 0 && s.chance(0.5) ? { parent: s.pick(made) } : {};
+  s.standIn.start({ ...spec(s, made.length), ...parent });
+}
+
+/** The two kernels hand out different numbers, so a pid is compared by who last had it. */
+const who = (pid: number, { find }: ProcessesStandIn): unknown => find(pid)?.name ?? pid;
+
+export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesControls> = {
+  backend: processesBackend,
+  setup(s) {
+    s.standIn.acceptLastInstant();
+    s.standIn.start({ argv: ['/bin/first'], leads: 'session' });
+  },
+  actions: {
+    start,
+    spawn(s) {
+      const number = s.results('spawn').length;
+      if (number < MOST_DECOYS) s.api.spawn([`/bin/child-${number}`], { detached: s.chance(0.5) });
+    },
+    look: (s) => s.api[s.pick(['cmdline', 'stat', 'stat', 'threads', 'exe', 'uid'])](pid(s)),
+    list: (s) => (s.chance(0.9) ? s.api.list() : s.api.getpid()),
+    kill: (s) => s.api.kill(pid(s), s.pick(SIGNALS)),
+    killGroup: (s) => s.api.kill(s.pick(decoys(s)).get('pid').negated(), s.pick(SIGNALS)),
+    wait: (s) => s.api.wait(pid(s), { reap: s.chance(0.7) }),
+    tryWait: (s) => s.api.tryWait(pid(s)),
+    pidfdOpen: (s) => s.api.pidfdOpen(pid(s)),
+    pidfdSendSignal: (s) => s.api.pidfdSendSignal(s.handle('pidfd'), s.pick(SIGNALS)),
+    pidfdPoll: (s) => s.api.pidfdPoll(s.handle('pidfd')),
+    pidfdClose: (s) => s.api.pidfdClose(s.handle('pidfd')),
+    procOpen: (s) => s.api.procOpen(pid(s), s.pick(['cmdline', 'comm', 'stat', 'status'])),
+    procRead: (s) => s.api.procRead(s.handle('file')),
+    procClose: (s) => s.api.procClose(s.handle('file')),
+
+    exit: (s) => s.standIn.exit(s.pick(decoys(s)), s.below(3)),
+    reap: (s) => s.standIn.reap(s.pick(decoys(s))),
+    exec: (s) => s.standIn.exec(s.pick(decoys(s)), ['/bin/other', String(s.below(10))]),
+    recycle(s) {
+      const bystander = { argv: [`/bin/bystander-${s.results('recycle').length}`] };
+      s.standIn.recycle(s.pick(decoys(s)), { bystander });
+    },
+    race(s) {
+      const op = s.pick(['stat', 'kill', 'pidfdOpen']);
+      s.standIn.fail(op, { fault: s.pick(['exited', 'recycled']) });
+      s.api[op](pid(s));
+    },
+    state: (s) => s.read(s.pick(decoys(s)).get(s.pick(['state', 'exit']))),
+  },
+  weights: { start: 4, look: 5, kill: 4, state: 2, pidfdClose: 0.5, procClose: 0.5, wait: 0.5 },
+  finish(s) {
+    for (const decoy of decoys(s)) {
+      s.read(decoy.get('state'));
+      s.read(decoy.get('exit'));
+      s.api.stat(decoy.get('pid'));
+    }
+    s.standIn.signals();
+  },
+  views: {
+    start: (decoy: Decoy) => decoy.state,
+    recycle: (decoy: Decoy) => decoy.state,
+    getpid: who,
+    spawn: who,
+    list: (pids: number[], standIn) => pids.map((pid) => String(who(pid, standIn))).toSorted(),
+    threads: (threads: number[]) => threads.length,
+    stat: ({ comm, state, threads, pid, ppid, pgid, sid }: ProcessStat, standIn) => ({
+      comm,
+      state,
+      threads,
+      kin: [pid, ppid, pgid, sid].map((it) => who(it, standIn)),
+    }),
+    procRead: (text: string) => text.replaceAll(/\d+/g, '0'),
+    // Which member of a group gets a signal first is the kernel's business.
+    signals: (received: ReceivedSignal[]) =>
+      received
+        .map(({ decoy, signal }) => [decoy.name, signal] as const)
+        .toSorted(([a], [b]) => a.localeCompare(b)),
+  },
+};
