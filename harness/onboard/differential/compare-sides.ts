@@ -45,6 +45,7 @@ const MODEL_FIELDS = [
   'finish',
   'views',
   'viewError',
+  'awaitsAll',
   'known',
 ];
 const OPTION_FIELDS = ['sequences', 'steps', 'seed', 'first', 'shrink', 'patienceMs', 'signal'];
@@ -129,6 +130,7 @@ function checkModel(model: AnyModel): AnyModel {
     checkFields(`The model's ${field}`, functions);
     for (const key in functions) checkFunction(`The model's ${field}.${key}`, functions[key]);
   }
+  checkChoice("The model's awaitsAll", model.awaitsAll, [true, false]);
   const { actions, weights = {} } = model;
   checkFields("The model's weights", weights, Object.keys(actions));
   for (const [action, weight] of Object.entries(weights)) {

@@ -81,6 +81,8 @@ export interface Model<Api, Faults, Controls> {
   >;
   /** The part of an error that must agree. Default: its `name` and its `code`. */
   viewError?(this: void, error: unknown): unknown;
+  /** Wait also for the calls that are declared `waits`, since each ends by a deadline of its own. */
+  readonly awaitsAll?: boolean;
   /** Differences that are accepted, by their description. Each ends its sequence, and is counted. */
   readonly known?: Readonly<Record<string, (difference: Difference) => boolean>>;
 }

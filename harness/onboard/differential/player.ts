@@ -89,7 +89,8 @@ export class Player {
   #mayNeverEnd(call: CallRecord | undefined): boolean {
     if (call === undefined) return false;
     const { declared, faults } = this.#seam.plan.ops.get(call.op)!;
-    return !!declared.waits || faults.some((it) => it.name === call.fault && it.declared.hangs);
+    if (declared.waits && !this.#model.awaitsAll) return true;
+    return faults.some((it) => it.name === call.fault && it.declared.hangs);
   }
 
   /** Waits for those steps and all that must end by themselves, and then for the rig to go idle. */

@@ -6,17 +6,15 @@ import type {
   ProcessStat,
   ReceivedSignal,
 } from '../../../backends/processes/api.ts';
-import {
-  processesBackend,
-  type ProcessesFaults,
-  type ProcessesStandIn,
-} from '../../../backends/processes/declaration.ts';
+import { processesBackend, type ProcessesFaults } from '../../../backends/processes/declaration.ts';
 import type { Model, Sequence } from '../model.ts';
 import type { Ref } from '../step.ts';
 
 type Steps = Sequence<ProcessesApi, ProcessesFaults, ProcessesControls>;
 
 const MOST_DECOYS = 8;
+/** The 22nd field of `stat`, which is the 20th after the command's name. */
+const START_TIME = /^(.*\)(?: \S+){19}) \d+/;
 const SIGNALS = ['SIGTERM', 'SIGTERM', 'SIGKILL', 'SIGSTOP', 'SIGCONT', 'SIGINT', 'SIGHUP', 0, 99];
 // prettier-ignore
 const TRAITS = [
@@ -49,9 +47,6 @@ function start(s: Steps): void {
   s.standIn.start({ ...spec(s, made.length), ...parent });
 }
 
-/** The two kernels hand out different numbers, so a pid is compared by who last had it. */
-const who = (pid: number, { find }: ProcessesStandIn): unknown => find(pid)?.name ?? pid;
-
 export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesControls> = {
   backend: processesBackend,
   setup(s) {
@@ -69,6 +64,11 @@ export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesContr
     kill: (s) => s.api.kill(pid(s), s.pick(SIGNALS)),
     killGroup: (s) => s.api.kill(s.pick(decoys(s)).get('pid').negated(), s.pick(SIGNALS)),
     wait: (s) => s.api.wait(pid(s), { reap: s.chance(0.7) }),
+    endChild(s) {
+      const child = s.pick(s.results('spawn'));
+      s.api.wait(child, { reap: s.chance(0.7) });
+      s.api.kill(child, s.pick(SIGNALS));
+    },
     tryWait: (s) => s.api.tryWait(pid(s)),
     pidfdOpen: (s) => s.api.pidfdOpen(pid(s)),
     pidfdSendSignal: (s) => s.api.pidfdSendSignal(s.handle('pidfd'), s.pick(SIGNALS)),
@@ -104,17 +104,9 @@ export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesContr
   views: {
     start: (decoy: Decoy) => decoy.state,
     recycle: (decoy: Decoy) => decoy.state,
-    getpid: who,
-    spawn: who,
-    list: (pids: number[], standIn) => pids.map((pid) => String(who(pid, standIn))).toSorted(),
-    threads: (threads: number[]) => threads.length,
-    stat: ({ comm, state, threads, pid, ppid, pgid, sid }: ProcessStat, standIn) => ({
-      comm,
-      state,
-      threads,
-      kin: [pid, ppid, pgid, sid].map((it) => who(it, standIn)),
-    }),
-    procRead: (text: string) => text.replaceAll(/\d+/g, '0'),
+    // Start times come from the clock.
+    stat: (stat: ProcessStat) => ({ ...stat, startTicks: undefined }),
+    procRead: (text: string) => text.replace(START_TIME, '$1'),
     // Which member of a group gets a signal first is the kernel's business.
     signals: (received: ReceivedSignal[]) =>
       received

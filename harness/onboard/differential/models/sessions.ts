@@ -29,6 +29,7 @@ function invoke(s: Steps, runtime = s.handle('runtime')): Ref {
 
 export const sessionsModel: Model<SessionApi, SessionFaults, SessionControls> = {
   backend: sessionBackend,
+  awaitsAll: true,
   setup(s) {
     // For hosts that will not leave by themselves.
     s.standIn.setDeadlines({ graceMs: 20 });
