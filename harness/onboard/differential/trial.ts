@@ -135,13 +135,13 @@ export async function compare(trial: Trial, { lines, atClose }: Transcript): Pro
 
 type Found = Pick<Disagreement, 'name' | 'step' | 'fake' | 'real'>;
 
-function differenceIn(onFake: Moment, onReal: Moment): Found | undefined {
-  for (const step of new Set([...onFake.ended.keys(), ...onReal.ended.keys()])) {
-    const fake = onFake.ended.get(step) ?? PENDING;
-    const real = onReal.ended.get(step) ?? PENDING;
+function differenceIn(ofFake: Moment, ofReal: Moment): Found | undefined {
+  for (const step of new Set([...ofFake.ended.keys(), ...ofReal.ended.keys()])) {
+    const fake = ofFake.ended.get(step) ?? PENDING;
+    const real = ofReal.ended.get(step) ?? PENDING;
     if (!isDeepStrictEqual(fake, real)) return { name: step.name, step, fake, real };
   }
-  return differenceOfFindings('findings', onFake.findings, onReal.findings);
+  return differenceOfFindings('findings', ofFake.findings, ofReal.findings);
 }
 
 function differenceOfFindings(name: string, fake: unknown, real: unknown): Found | undefined {
