@@ -2,6 +2,7 @@
 #include "processes/table.h"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
@@ -16,6 +17,7 @@ using sandbox::Decoy;
 // Where Linux's own counter wraps to.
 constexpr pid_t kFirstPid = 300;
 constexpr size_t kParentField = 4;
+constexpr useconds_t kLookAgainUs = 200;
 
 enum Phase : int { kRunning, kStopped, kZombie, kGone };
 
@@ -49,7 +51,7 @@ Phase phaseOf(const Decoy* decoy) {
 
 Table::Table(const sandbox::Containment& containment)
     : containment_(containment), decoys_(containment), nextPid_(kFirstPid) {
-  entries_.push_back({kInitId, kForeign, nullptr, 0});
+  entries_.push_back({kInitId, kForeign, nullptr, 0, 0});
   listed_[1] = kInitId;
   const Id runner = start(kInitId, kLeadsSession, 0, {"/usr/bin/runner"});
   start(runner, kCaller, 0, {"/usr/bin/caller"});
@@ -78,13 +80,15 @@ Id Table::start(Id parent, int traits, Id former, std::vector<std::string> argv)
     return -error.code().value();
   }
   if (former == 0) nextPid_ = started->pid() + 1;
+  pid_t thread = 0;
   if (traits & kMainThreadGone) {
     containment_.setNextPid(nextPid_);
     started->endMainThread();
-    nextPid_ = workingThread(started->pid()) + 1;
+    thread = workingThread(started->pid());
+    nextPid_ = thread + 1;
   }
   const Id id = static_cast<Id>(entries_.size()) + 1;
-  entries_.push_back({id, traits, started, sandbox::bootTimeNs()});
+  entries_.push_back({id, traits, started, sandbox::bootTimeNs(), thread});
   return listed_[started->pid()] = id;
 }
 
@@ -143,7 +147,23 @@ void Table::settle() {
     }
   }
   for (const auto& [pid, id] : std::map(listed_)) {
-    if (id != kInitId && decoy(id).waitStatus() && !(entry(id).traits & kUnreaped)) reap(id);
+    if (id == kInitId || !decoy(id).waitStatus()) continue;
+    if (entry(id).thread != 0) awaitFree(std::exchange(entry(id).thread, 0));
+    if (!(entry(id).traits & kUnreaped)) reap(id);
+  }
+}
+
+// A last thread gives up its number a moment after its process is seen to end. Only taking the
+// number shows that it has.
+void Table::awaitFree(pid_t number) {
+  for (;; usleep(kLookAgainUs)) {
+    try {
+      if (containment_.forkAt(number) == 0) _exit(0);
+      waitpid(number, nullptr, 0);
+      return;
+    } catch (const std::system_error& error) {
+      if (error.code().value() != EEXIST) throw;
+    }
   }
 }
 

@@ -47,6 +47,8 @@ class Table {
     // Null for this process.
     sandbox::Decoy* decoy;
     int64_t startedNs;
+    // The thread that outlives the main one, or 0.
+    pid_t thread;
   };
   struct Reference {
     sandbox::Fd descriptor;
@@ -59,6 +61,7 @@ class Table {
   sandbox::Decoy* parentOf(pid_t pid);
   bool release(Entry& zombie);
   void settle();
+  void awaitFree(pid_t number);
 
   // The errno that is injected for a signal to that process, or 0.
   int refusal(pid_t pid, int signal);

@@ -245,6 +245,14 @@ describe('pid reuse', () => {
     expect(pids).toEqual([first!.pid, third!.pid, third!.pid + 3]);
   });
 
+  test("a thread's number is free once its process has exited", ({ processes }) => {
+    const engine = processes.start({ argv: ENGINE, mainThreadGone: true, staysZombie: true });
+    const [, thread] = processes.api.threads(engine.pid);
+    processes.exit(engine);
+    processes.wrapPids();
+    expect(processes.start(ENGINE).pid).toBe(thread);
+  });
+
   test('the newcomer can share the start time', ({ processes }) => {
     const engine = processes.start(ENGINE);
     const { startTicks } = processes.api.stat(engine.pid);

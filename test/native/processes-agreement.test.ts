@@ -104,7 +104,7 @@ async function historyOn(mode: 'fake' | 'hardware', actions: Action[]) {
   }
 }
 
-test('random histories agree', { timeout: 3_600_000 }, async ({ skip }) => {
+test('random histories agree', { timeout: HISTORIES * 10_000 }, async ({ skip }) => {
   needs(skip, 'addon', realProcesses);
   const agree = async (actions: Action[]) => {
     expect(await historyOn('fake', actions)).toEqual(await historyOn('hardware', actions));

@@ -83,6 +83,9 @@ describe('/proc', () => {
       .readdirSync('/proc', { withFileTypes: true })
       .filter((it) => it.isDirectory());
     expect(folders.map((it) => it.name)).toEqual(names.slice(0, -1));
+    const opened = [];
+    for await (const { name } of await fs.promises.opendir('/proc')) opened.push(name);
+    expect(opened).toEqual(names);
     expect(fs.readlinkSync('/proc/self')).toBe(`${process.pid}`);
     expect(readFileSync('/proc/self/comm', 'utf8')).toBe('caller\n');
   });
