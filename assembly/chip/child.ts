@@ -59,6 +59,11 @@ export class Child {
     return isRequest(this.state) || this.state === State.SHUTDOWN || this.mustStop;
   }
 
+  get willCrash(): bool {
+    if (this.step === Step.init) return this.fate === Fate.crashes;
+    return this.step === Step.execute && this.command.fate === Fate.crashes;
+  }
+
   private get mustStop(): bool {
     return this.sticky && this.shutdown !== 0;
   }
@@ -102,8 +107,8 @@ export class Child {
   }
 
   advance(): void {
-    if (this.orphaned) {
-      this.end(Exit.orphaned);
+    if (this.orphaned || this.willCrash) {
+      this.end(this.orphaned ? Exit.orphaned : Exit.killed);
       return;
     }
     switch (this.step) {
@@ -135,8 +140,7 @@ export class Child {
   }
 
   private init(): void {
-    if (this.fate === Fate.crashes) this.end(Exit.killed);
-    else if (this.fate === Fate.fails) this.inject(Status.device);
+    if (this.fate === Fate.fails) this.inject(Status.device);
     else this.reply.status = this.worker.init(this.device);
     const failed = this.reply.status < 0;
     this.answer = failed ? State.INIT_FAILED : State.INIT_READY;
@@ -152,9 +156,7 @@ export class Child {
     this.answer = isTask ? State.TASK_DONE : State.CONTROL_DONE;
     this.step = Step.storeResult;
     reply.clear();
-    if (command.fate === Fate.crashes) {
-      this.end(Exit.killed);
-    } else if (op < Op.register || op > Op.reset || isTask !== (op === Op.run)) {
+    if (op < Op.register || op > Op.reset || isTask !== (op === Op.run)) {
       reply.status = Status.badArgument;
     } else if (op === Op.copyFrom && command.size > Limit.mailboxBytes) {
       reply.status = Status.tooLarge;

@@ -11,6 +11,7 @@ const CHIP = 1;
 const CHILD = 2;
 /** In place of a child's step, in the list of events. */
 const RUN_ENDS = -1;
+const CRASHES = -2;
 
 /** The handles that may yet have an event, oldest first. */
 const ACTIVE = memory.data(LIST_BYTES, 4);
@@ -132,6 +133,11 @@ export function releaseChild(handle: i32): i32 {
   return Status.ok;
 }
 
+function nextStepOf(child: Child): i32 {
+  if (child.orphaned) return Step.exit;
+  return child.willCrash ? CRASHES : child.step;
+}
+
 /** Returns how many there are. Each is five words: the handle, the step, and what it would see. */
 export function listEvents(): i32 {
   const out = output();
@@ -140,7 +146,7 @@ export function listEvents(): i32 {
     const child = findHandle<Child>(CHILD, handle);
     if (child === null ? !workerOf(handle)!.canEndRun : !child.canStep) continue;
     out.push(handle);
-    out.push(child === null ? RUN_ENDS : child.orphaned ? Step.exit : child.step);
+    out.push(child === null ? RUN_ENDS : nextStepOf(child));
     out.push(child === null ? 0 : child.state);
     out.push(child === null ? 0 : child.shutdown);
     out.push(child === null ? 0 : child.answer);

@@ -3,6 +3,7 @@ import { type Backend, defineBackend } from '../../core/backend.ts';
 import type { CallContext } from '../../core/declaration.ts';
 import type { StandIn } from '../../core/stand-in.ts';
 import type { ChipApi, ChipControls, RunArgs } from './api.ts';
+import { type Part, partsOf } from './events.ts';
 import { openFake } from './fake.ts';
 import { commandFaults, releaseFaults, runFaults, SPAWN_FAULTS, throwing } from './faults.ts';
 import { judge } from './misuse.ts';
@@ -43,11 +44,17 @@ const RUNS = {
 } as const;
 
 const ON_CHILD = { uses: { child: 0 } } as const;
-const STORE = {
-  ...ON_CHILD,
-  touches: (call: CallContext<unknown[], ChipControls, undefined>) => call.nameOf(call.args[0]),
-} as const;
-const LOAD = { ...STORE, readOnly: true } as const;
+
+type Call = CallContext<unknown[], ChipControls, undefined>;
+type Access = typeof ON_CHILD & { touches(call: Call): string[]; readOnly?: boolean };
+
+function store(...parts: Part[]): Access {
+  return { ...ON_CHILD, touches: (call) => partsOf(call.nameOf(call.args[0]), ...parts) };
+}
+
+function load(part: Part): Access {
+  return { ...store(part), readOnly: true };
+}
 
 /** Accelerator workers: a WASM fake, or in hardware mode real processes on a real driver. */
 export const chipBackend: Backend<ChipApi, ChipFaults, ChipControls> = defineBackend<
@@ -109,19 +116,37 @@ export const chipBackend: Backend<ChipApi, ChipFaults, ChipControls> = defineBac
     finalize: { closes: { chip: 0 }, idempotent: true, faults: releaseFaults('finalize') },
 
     spawnChild: { opens: 'child', faults: SPAWN_FAULTS },
-    loadState: LOAD,
-    storeState: STORE,
-    waitState: { ...LOAD, waits: true },
-    loadShutdown: LOAD,
-    storeShutdown: STORE,
-    loadError: { ...LOAD, observe: judge },
-    clearError: STORE,
-    storeCommand: { ...STORE, observe: judge, faults: commandFaults('storeCommand') },
-    loadResult: LOAD,
-    waitReady: { ...STORE, waits: true },
-    request: { ...STORE, waits: true, observe: judge, faults: commandFaults('request') },
-    pollExit: LOAD,
-    waitExit: { ...LOAD, waits: true },
+    loadState: { ...load('control'), word: 'state' },
+    storeState: {
+      ...ON_CHILD,
+      word: 'state',
+      // Any state but a shutdown decides whether the next command finds the mailbox busy.
+      touches: (call) =>
+        call.args[1] === 'SHUTDOWN'
+          ? partsOf(call.nameOf(call.args[0]), 'control')
+          : partsOf(call.nameOf(call.args[0]), 'control', 'data'),
+    },
+    waitState: { ...load('control'), word: 'state', waits: true },
+    loadShutdown: { ...load('control'), word: 'shutdown' },
+    storeShutdown: { ...store('control'), word: 'shutdown' },
+    loadError: { ...load('data'), word: 'error', observe: judge },
+    clearError: { ...store('data'), word: 'error' },
+    storeCommand: {
+      ...store('data'),
+      word: 'command',
+      observe: judge,
+      faults: commandFaults('storeCommand'),
+    },
+    loadResult: { ...load('data'), word: 'result' },
+    waitReady: { ...store('control', 'data'), waits: true },
+    request: {
+      ...store('control', 'data'),
+      waits: true,
+      observe: judge,
+      faults: commandFaults('request'),
+    },
+    pollExit: load('life'),
+    waitExit: { ...load('life'), waits: true },
     kill: ON_CHILD,
     releaseChild: { closes: { child: 0 }, observe: judge },
   },

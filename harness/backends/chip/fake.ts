@@ -3,7 +3,8 @@ import { messageOf, UsageError } from '../../core/errors.ts';
 import type { SideContext, SideEvent } from '../../core/side.ts';
 import { type CommonExports, type WasmInstance, WasmPool } from '../common/wasm.ts';
 import type { ChipCallable, DeviceInfo } from './api.ts';
-import { Op, STATE_NAMES, Status, Step } from './protocol.ts';
+import { describeEvent, RUN_ENDS } from './events.ts';
+import { Op, Status, Step } from './protocol.ts';
 import {
   type ChildPort,
   type ChipPort,
@@ -48,27 +49,6 @@ const TEXTS: Readonly<Record<number, string>> = {
   [Status.badCallable]: 'the callable has no reference function for the fake to run',
   [Status.tooLarge]: 'the fake cannot read or write a buffer of more than 256 MiB',
 };
-
-function labelOf(step: number, state: number, shutdown: number, answer: number): string {
-  switch (step) {
-    case Step.init:
-      return 'opens its device';
-    case Step.loadState:
-      return `loads the state: ${STATE_NAMES[state]}`;
-    case Step.loadShutdown:
-      return `loads the shutdown word: ${shutdown}`;
-    case Step.execute:
-      return 'executes the command';
-    case Step.storeResult:
-      return 'stores the result';
-    case Step.storeState:
-      return `stores ${STATE_NAMES[answer]} over ${STATE_NAMES[state]}`;
-    case Step.exit:
-      return 'exits';
-    default:
-      return 'the run ends';
-  }
-}
 
 class FakeRuntime implements Runtime {
   readonly devices: readonly number[];
@@ -157,16 +137,12 @@ class FakeRuntime implements Runtime {
       const handle = words[at]!;
       const step = words[at + 1]!;
       const actor = this.#companions.get(handle)!.nameOf();
-      const readOnly = step === Step.loadState || step === Step.loadShutdown;
-      const inMailbox = readOnly || step === Step.storeResult || step === Step.storeState;
       events.push({
         actor,
-        label: labelOf(step, words[at + 2]!, words[at + 3]!, words[at + 4]!),
-        touches: inMailbox ? actor : undefined,
-        readOnly,
+        ...describeEvent(actor, step, words[at + 2]!, words[at + 3]!, words[at + 4]!),
         fire: () => {
-          if (step >= 0) this.#wasm.stepChild(handle);
-          if (step < 0 || step === Step.execute) this.#compute(handle);
+          if (step !== RUN_ENDS) this.#wasm.stepChild(handle);
+          if (step === RUN_ENDS || step === Step.execute) this.#compute(handle);
           this.#waiters.askAll();
         },
       });
