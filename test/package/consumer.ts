@@ -80,12 +80,12 @@ export class Consumer {
     return stdout;
   }
 
-  /** Packs a copy with no `prepare`, which would rebuild dist/ under the other tests. */
+  /** With `true` for a shell, npm's `prepare` does not rebuild dist/ under the other tests. */
   async tarball(): Promise<string> {
     const copy = this.#copyCheckout(NOT_SOURCE.filter((name) => name !== 'dist'));
-    writeFiles(copy, { 'package.json': JSON.stringify({ ...MANIFEST, scripts: {} }) });
-    const name = await this.succeed(['npm', 'pack', '--pack-destination', this.#root], {}, copy);
-    return join(this.#root, name.trim());
+    const flags = [`--script-shell=${which('true')[0]}`, '--pack-destination', this.#root];
+    await this.succeed(['npm', 'pack', ...flags], {}, copy);
+    return join(this.#root, `${MANIFEST.name}-${MANIFEST.version}.tgz`);
   }
 
   /** A repository with the working tree's sources, and nothing built. */
