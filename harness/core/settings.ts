@@ -54,6 +54,7 @@ export interface Settings {
 type Environment = Readonly<Record<string, string | undefined>>;
 
 const PREFIX = 'STUNTRIG_';
+const PREFIXED = /^\s*stuntrig_/i;
 const BUILT_IN_BACKENDS = ['transfer', 'chips', 'processes', 'sessions'];
 const DRIVERS = ['opencl', 'cuda', 'host'];
 
@@ -213,8 +214,7 @@ function variableOf(name: SettingName): string {
 }
 
 function stemOf(key: string): string | undefined {
-  const name = key.trim().toUpperCase();
-  return name.startsWith(PREFIX) ? name.slice(PREFIX.length) : undefined;
+  return PREFIXED.test(key) ? key.trim().slice(PREFIX.length).toUpperCase() : undefined;
 }
 
 /** The settings that have a value. The name in capitals wins over any other spelling. */

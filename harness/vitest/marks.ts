@@ -56,7 +56,8 @@ function hookCurrentSuite(): void {
 
 export function marksOf({ meta }: TestContext['task']): Marks {
   const stored = meta as Record<string, unknown>;
-  return Object.fromEntries(FIELDS.map((field) => [field, stored[KEY_PREFIX + field]]));
+  const keys = Object.keys(stored).filter((key) => key.startsWith(KEY_PREFIX));
+  return Object.fromEntries(keys.map((key) => [key.slice(KEY_PREFIX.length), stored[key]]));
 }
 
 /** Why a test with these marks does not run under these settings, if it does not. */

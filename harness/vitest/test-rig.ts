@@ -1,12 +1,20 @@
 /** One test's rig, and what its marks ask for before the test starts. */
 import type { TestContext } from 'vitest';
 import { realNowMs } from '../core/real-time.ts';
-import { readSettings, usesHardware } from '../core/settings.ts';
+import { readSettings, type Settings, usesHardware } from '../core/settings.ts';
 import { PlainRig } from '../create-rig.ts';
-import { shortPath } from '../report/text.ts';
 import { type Marks, marksOf, reasonToSkip } from './marks.ts';
 
 type Context = Pick<TestContext, 'task' | 'skip' | 'onTestFinished'>;
+
+const settingsBySuite = new WeakMap<object, Settings>();
+
+/** Reading the environment is a tenth of an empty test's cost. Marks need it only once a suite. */
+function settingsFor({ suite, file }: Context['task']): Settings {
+  let settings = settingsBySuite.get(suite ?? file);
+  if (settings === undefined) settingsBySuite.set(suite ?? file, (settings = readSettings()));
+  return settings;
+}
 
 export class TestRig {
   readonly marks: Marks;
@@ -25,7 +33,7 @@ export class TestRig {
   }
 
   async start(): Promise<void> {
-    const settings = readSettings();
+    const settings = settingsFor(this.#context.task);
     const reason = reasonToSkip(this.marks, settings);
     if (reason !== undefined) this.#context.skip(reason);
     const onHardware = usesHardware(settings);
@@ -51,7 +59,7 @@ export class TestRig {
     this.#rig = new PlainRig({
       skip: (reason) => skip(reason),
       devices: this.#isAlone ? 'all' : this.marks.devices,
-      test: `${shortPath(task.file.filepath)} > ${task.fullTestName}`,
+      test: `${task.file.name} > ${task.fullTestName}`,
       timeoutMs,
     });
     // Vitest skips our teardown if `start` or another fixture's teardown throws.
