@@ -7,6 +7,7 @@ import type { Rig } from '../core/rig.ts';
 import { type Clock, useClock } from '../explore/virtual-time.ts';
 import { type Explore, exploreIn } from './explore.ts';
 import { TestRig } from './test-rig.ts';
+import { traceFailures } from './traces.ts';
 
 export interface Fixtures {
   /** This test's rig. It closes after the test, and a failed check then fails the test. */
@@ -29,13 +30,12 @@ export interface Fixtures {
 
 /** Vitest's `test` with the kit's fixtures. Extend it further with `test.extend`. */
 export const test: TestAPI<Fixtures> = base.extend<Fixtures & { stuntrigTest: TestRig }>({
-  // On Vitest 4 a teardown that throws skips the remaining ones, so only this fixture has one.
   stuntrigTest: [
-    async ({ task, skip, onTestFinished }, use) => {
+    async ({ task, skip, onTestFinished, onTestFailed }, use) => {
+      traceFailures({ task, onTestFinished, onTestFailed });
       const testRig = new TestRig({ task, skip, onTestFinished });
       await testRig.start();
       await use(testRig);
-      await testRig.finish();
     },
     { auto: true },
   ],

@@ -4,6 +4,7 @@ import { realNowMs } from '../core/real-time.ts';
 import { readSettings, type Settings, usesHardware } from '../core/settings.ts';
 import { PlainRig } from '../create-rig.ts';
 import { type Marks, marksOf, reasonToSkip } from './marks.ts';
+import { withoutStacks } from './without-stacks.ts';
 
 type Context = Pick<TestContext, 'task' | 'skip' | 'onTestFinished'>;
 
@@ -47,7 +48,7 @@ export class TestRig {
     station.startMs = realNowMs();
   }
 
-  async finish(): Promise<void> {
+  async #close(): Promise<void> {
     // However it came to be skipped, a test that stopped half-way leaves nothing to judge.
     const skipped = this.#context.task.result?.state === 'skip';
     await (skipped ? this.#rig?.close().catch(() => {}) : this.#rig?.close());
@@ -62,8 +63,8 @@ export class TestRig {
       test: `${task.file.name} > ${task.fullTestName}`,
       timeoutMs,
     });
-    // Vitest skips our teardown if `start` or another fixture's teardown throws.
-    onTestFinished(() => this.finish(), 0);
+    // Not a fixture's teardown: Vitest 4 skips that if another's throws, and repeats it if it does.
+    withoutStacks(() => onTestFinished(() => this.#close(), 0));
     return this.#rig;
   }
 }

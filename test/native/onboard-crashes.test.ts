@@ -60,6 +60,10 @@ test(
     const texts = kept.map((name) => fs.readFileSync(join(env.STUNTRIG_REPORT_DIR, name), 'utf8'));
     expect(texts.toSorted()).toEqual(reports);
 
+    // A detached child got to finish its own cleanup.
+    expect(['segfault', 'hang'].filter((op) => fs.existsSync(`${env.UNRULY}.${op}`))).toHaveLength(
+      2,
+    );
     expect(run.output).toContain('✓ unruly-bystander.run.ts > another file');
     expect(run.output).toContain(
       'status: 1\nprocesses: [] segments: []\nfree: device-0.lock\nfree: device-1.lock\n',

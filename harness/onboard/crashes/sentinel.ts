@@ -11,8 +11,9 @@ import { join } from 'node:path';
 
 /**
  * Descriptor 3 is the file: a line of `pid:start` for the children to end, then the report. A
- * child is signalled only if its start time still matches. A library's forked helper can keep the
- * pipe open, so the shell also looks each second whether it has become an orphan.
+ * child is signalled only if its start time still matches, and not if it leads a session: that one
+ * was meant to outlive us, and may be cleaning up. A library's forked helper can keep the pipe open,
+ * so the shell also looks each second whether it has become an orphan.
  */
 const SCRIPT = `
 until timeout 1 cat; do
@@ -27,6 +28,7 @@ kept=$1
 for child in $children; do
   stat=$(cat "/proc/\${child%:*}/stat" 2>/dev/null) || continue
   set -- \${stat##*) }
+  [ "$4" = "\${child%:*}" ] && continue
   [ "\${20}" = "\${child#*:}" ] && kill -KILL "\${child%:*}" 2>/dev/null
 done
 [ -n "$kept" ] && mkdir -p "\${kept%/*}" && printf '%s\\n' "$report" > "$kept"
