@@ -59,7 +59,7 @@ export class PlainRig extends BaseRig {
       : [...found, ...expectations.filter((it) => !it.met).map(unfired)];
     if (findings.length === 0) return;
     const sides = this.seams.flatMap((seam) => seam.parts?.description ?? []);
-    const report = rigReport(findings, world.trace?.entries ?? [], sides);
+    const report = rigReport(findings, world.trace, sides);
     throw failureOf(findings, report);
   }
 }

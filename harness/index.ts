@@ -8,7 +8,13 @@ export type {
   Objection,
   OpDeclaration,
 } from './core/declaration.ts';
-export { defineSide, type Lockstep, type Side, type SideContext, type SideEvent } from './core/side.ts';
+export {
+  defineSide,
+  type Lockstep,
+  type Side,
+  type SideContext,
+  type SideEvent,
+} from './core/side.ts';
 export type { StandIn } from './core/stand-in.ts';
 export type { CallRecord } from './core/calls.ts';
 export type { Hold } from './core/holds.ts';
@@ -17,22 +23,14 @@ export type { Word } from './core/word.ts';
 export type { FailureKind } from './core/findings.ts';
 export { InjectedFault, Misuse, RigFailure } from './core/errors.ts';
 export { retainersOf } from './core/retainers.ts';
+export { writeTrace } from './report/trace/write.ts';
 export {
   checkMutants,
   type Mutant,
   type MutantResult,
   type MutantsOptions,
 } from './mutants/check-mutants.ts';
-export {
-  type TransferApi,
-  transferBackend,
-  TransferError,
-  type TransferStandIn,
-  type XferAgent,
-  type XferDesc,
-  type XferDlist,
-  type XferReq,
-} from './backends/transfer/index.ts';
+export * from './backends/transfer/index.ts';
 export { check, explore, replay, type SearchResult } from './explore/index.ts';
 export type { ExploreOptions } from './explore/options.ts';
 export type { Failure } from './explore/failure.ts';

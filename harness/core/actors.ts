@@ -16,6 +16,8 @@ export interface ConcurrentlyOptions {
   readonly mayReject?: readonly ErrorClass[];
 }
 
+const ACTOR_LIMIT = 10_000;
+
 /** Runs the actors of one rig, and knows which of them have not finished. */
 export class Cast {
   readonly #world: World;
@@ -40,6 +42,11 @@ export class Cast {
       const outcomes: Outcomes<Actors> = {};
       const errors: unknown[] = [];
       const names = Object.keys(actors);
+      if (names.length > ACTOR_LIMIT) {
+        throw new UsageError(
+          `rig.concurrently was given ${names.length} actors, and the limit is ${ACTOR_LIMIT}.`,
+        );
+      }
       const finishes: number[] = [];
 
       const join = (): void => (errors.length > 0 ? reject(errors[0]) : resolve(outcomes));

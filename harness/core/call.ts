@@ -45,6 +45,11 @@ export class Call implements LooseContext {
     return this.#scope.controls;
   }
 
+  get isReadOnly(): boolean {
+    const { readOnly = false } = this.op.declared;
+    return typeof readOnly === 'function' ? readOnly(this) : readOnly;
+  }
+
   nameOf(handle: unknown, kind?: string): string {
     return nameIn(this.#scope.table, handle, kind);
   }

@@ -103,7 +103,7 @@ export interface OpDeclaration<Args extends unknown[], Result, Faults, Controls,
   /** Calls on one handle take effect in the order made, so a search does not reorder them. */
   readonly inOrder?: boolean;
   /** The call changes nothing, so the explorer can tell a polling loop from progress. */
-  readonly readOnly?: boolean;
+  readonly readOnly?: boolean | ((call: CallContext<Args, Controls, State>) => boolean);
   /** The word of its handle's mailbox that the call loads or stores, which the trace viewer marks. */
   readonly word?: string;
   /** The parts of the backend that the call touches, for `dpor`. Default: all of it. */

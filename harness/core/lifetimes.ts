@@ -3,10 +3,12 @@ import { inspect } from 'node:util';
 import type { HandlePlace, Plan } from './backend.ts';
 import type { Call } from './call.ts';
 import { snapshot } from './calls.ts';
-import { Misuse } from './errors.ts';
+import { Misuse, UsageError } from './errors.ts';
 import type { Evidence, FailureKind } from './findings.ts';
 import { type Handle, HandleTable } from './handles.ts';
 import type { World } from './world.ts';
+
+const LIVE_HANDLE_LIMIT = 1_000_000;
 
 export class Lifetimes {
   readonly table: HandleTable;
@@ -22,6 +24,11 @@ export class Lifetimes {
   /** Throws `Misuse` if the call must not go on; otherwise its handles are in use until `settle`. */
   admit(call: Call): void {
     const { op } = call;
+    if (op.opens !== undefined && this.table.unreleased.size >= LIVE_HANDLE_LIMIT) {
+      throw new UsageError(
+        `${op.name}: ${this.#plan.name} has reached the limit of ${LIVE_HANDLE_LIMIT} live handles.`,
+      );
+    }
     for (const place of op.uses) this.#resolve(call, place, call.used);
     for (const place of op.closes) this.#resolve(call, place, call.closing);
     this.touch(call);

@@ -107,12 +107,13 @@ export class Port implements EventSource {
     const changesAll = call.fault?.declared.effect !== undefined;
     const part =
       this.#world.driver.tracksAccesses && !changesAll ? declared.touches?.(call) : undefined;
-    this.#touch(part, changesAll || !declared.readOnly);
+    this.#touch(part, changesAll || !call.isReadOnly);
   }
 
   /** Equal calls get equal keys, so that the explorer can see a loop that polls. */
-  probeFor({ op, used, record }: Call): Probe | undefined {
-    if (!op.declared.readOnly || !this.#world.driver.explores) return undefined;
+  probeFor(call: Call): Probe | undefined {
+    if (!this.#world.driver.explores || !call.isReadOnly) return undefined;
+    const { op, used, record } = call;
     let key = mix(op.hash, used[0]?.number ?? 0);
     for (const arg of record.args) {
       if (typeof arg === 'string') key = hashText(arg, key);

@@ -21,6 +21,8 @@ export class World {
   closed = false;
   /** Whether the test gave up for want of the other mode, which leaves nothing to judge. */
   skipped = false;
+  /** Who is running, when that is known although no async context says so. */
+  unattributed: string | undefined;
 
   readonly #skip: Skip | undefined;
   #actors: AsyncLocalStorage<string> | undefined;
@@ -37,7 +39,8 @@ export class World {
   /** Who is running, and with `withSite` from which line, which costs a stack capture. */
   origin(withSite = true): Origin {
     if (!this.driver.detailed) return UNKNOWN_ORIGIN;
-    return { site: withSite ? captureSite() : undefined, actor: this.#actors?.getStore() };
+    const actor = this.#actors?.getStore() ?? this.unattributed;
+    return { site: withSite ? captureSite() : undefined, actor };
   }
 
   /** Attributes `work`, and all that it goes on to await, to the actor. */

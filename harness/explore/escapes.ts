@@ -16,7 +16,7 @@ export interface Escape {
   readonly what: string;
   readonly site: Site | undefined;
   /** Stops it, if it is a timer. */
-  cancel(): void;
+  cancel?(): void;
 }
 
 /** Node's native resources have names in capitals. These ones start no I/O of their own. */

@@ -61,6 +61,8 @@ export const DEFAULT_RULES: Rules = {
   leftoverTimers: 'ignore',
 };
 
+/** A run keeps a record of each step, of some hundred bytes. */
+const STEP_LIMIT = 1_000_000;
 const DEFAULT_RUNS = 10_000;
 /** With the report, these two fit Vitest's default timeout of 5 seconds. */
 const DEFAULT_SEARCH_MS = 2500;
@@ -111,6 +113,9 @@ function checkOptions(options: ExploreOptions): void {
   checkInteger('faults', options.faults, 0);
   checkInteger('preemptions', options.preemptions, 0);
   checkInteger('maxSteps', options.maxSteps, 1);
+  if ((options.maxSteps ?? 0) > STEP_LIMIT) {
+    throw new UsageError(`maxSteps is ${options.maxSteps}, and the limit is ${STEP_LIMIT}.`);
+  }
   if (typeof options.sameTick !== 'boolean') checkInteger('sameTick', options.sameTick, 0);
   if (options.pinned !== undefined && !Array.isArray(options.pinned)) {
     throw new UsageError('pinned must be an array of tokens.');

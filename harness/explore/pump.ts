@@ -13,6 +13,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { countResources, realSetImmediate } from '../core/real-time.ts';
 import { type Ambient, ambient } from './ambient/current.ts';
+import { countTicks } from './ambient/ticks.ts';
 
 const SMALLEST_BATCH = 4;
 const LARGEST_BATCH = 256;
@@ -50,6 +51,7 @@ class Pump {
   readonly #resolve: () => void;
   readonly #reject: (error: unknown) => void;
   #outer: Ambient | undefined;
+  #stopCounting: (() => void) | undefined;
   #size = 4 * SMALLEST_BATCH;
   #slotsLeft = 0;
   /** Why the remaining slots of this batch do nothing. */
@@ -147,9 +149,11 @@ class Pump {
   #enter(): void {
     this.#outer = ambient.current;
     ambient.current = this.#pumped.ambient;
+    this.#stopCounting = countTicks();
   }
 
   #leave(): void {
+    this.#stopCounting?.();
     if (ambient.current === this.#pumped.ambient) ambient.current = this.#outer;
   }
 }

@@ -1,6 +1,5 @@
-import { type Outcome, type SearchContext, verdictOf } from './failure.ts';
+import { type Outcome, type SearchContext, verdictOf, withDetail } from './failure.ts';
 import { Run, type Stage } from './run.ts';
-
 import type { Script } from './session.ts';
 import { Follow } from './strategies/follow.ts';
 import { divergence, type Token, TokenError } from './token.ts';
@@ -29,9 +28,11 @@ export function* replayScript(
         'The code or the scenario has changed since the token was made, so search again.',
     );
   }
+  const isPastDetail = run.findings.length > 0 && run.failingAt >= detailedSteps;
+  const shown = isPastDetail ? yield* withDetail(stage, run) : run;
   const verdict =
-    run.findings.length > 0
-      ? verdictOf(run, run.findings, { run: 1, hint, replayed: true })
+    shown.findings.length > 0
+      ? verdictOf(shown, shown.findings, { run: 1, hint, replayed: true })
       : undefined;
   return {
     runs: 1,

@@ -38,6 +38,8 @@ export class RunDriver implements Driver {
   #calls = 0;
   #polls = 0;
   #isPolling = false;
+  #ticksAt = -1;
+  #ticks = 0;
 
   constructor(
     rules: Rules,
@@ -119,6 +121,13 @@ export class RunDriver implements Driver {
       this.#hooks.onSyncLivelock(this.#calls - 1);
     }
     this.scheduler.interleaveEvents(source, this.#isPolling);
+  }
+
+  /** Returns how many the current step has queued. */
+  countTick(): number {
+    if (this.#ticksAt !== this.position) this.#ticks = 0;
+    this.#ticksAt = this.position;
+    return ++this.#ticks;
   }
 
   touch(access: Access): void {

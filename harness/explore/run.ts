@@ -9,12 +9,13 @@ import type { Settings } from '../core/settings.ts';
 import { captureSite } from '../core/site.ts';
 import { kindOfStray, type StrayEvent } from '../core/stray-errors.ts';
 import { World } from '../core/world.ts';
-import { count, siteText } from '../report/text.ts';
+import { count } from '../report/text.ts';
 import type { TimerWatcher, VirtualClock, VirtualTimer } from './ambient/clock.ts';
 import { ambient, type AmbientRun } from './ambient/current.ts';
 import { Finalizers } from './ambient/finalizers.ts';
 import type { Choices } from './choices.ts';
 import { type Escape, watchEscapes } from './escapes.ts';
+import { offerFinalizer } from './finalizer-offers.ts';
 import { endlessRun, type Hang, standstill, stuckActors } from './hangs.ts';
 import type { Rules } from './options.ts';
 import type { Pause } from './pump.ts';
@@ -67,6 +68,8 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
   /** Whether it made an async resource of Node's, and whether that looked like I/O. */
   madeResource = false;
   mayHaveEscaped = false;
+  /** Whether a finalizer's callback could be reached only by a real collection. */
+  forcedCollection = false;
 
   readonly #stage: Stage;
   readonly #mode: RunMode;
@@ -76,8 +79,6 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
   #hang: Hang | undefined;
   #cap: number;
   #aborted = false;
-  #ticks = 0;
-  #ticksAt = 0;
   readonly #waits: (Pause & { settled: boolean; resume(): void })[] = [];
   #escapes: Escape[] | undefined;
   #stopWatching: (() => void) | undefined;
@@ -177,7 +178,7 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
       return true;
     } else if (this.#returned) {
       this.rig.recordLeaks();
-      if (this.rules.leftoverTimers === 'fail') this.#recordLeftoverTimers();
+      if (this.rules.leftoverTimers === 'fail') scheduler.timers?.recordLeftovers();
       return this.#cleanUp();
     } else {
       this.#hang = standstill(scheduler.step);
@@ -236,8 +237,13 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
     return this.rig.cleanUp();
   }
 
+  noteEscape(what: string): void {
+    if (this.#waits.length > 0) return;
+    (this.#escapes ??= []).push({ what, site: captureSite() });
+  }
+
   #recordEscapes(escapes: Escape[]): void {
-    for (const escape of escapes) escape.cancel();
+    for (const escape of escapes) escape.cancel?.();
     const { what, site } = escapes[0]!;
     this.#escapes = undefined;
     this.#escape(`the code started ${what}`, site);
@@ -258,15 +264,6 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
       this.#escape('the code loops on a setImmediate that was saved before the search began');
   }
 
-  #recordLeftoverTimers(): void {
-    for (const timer of this.#stage.clock.upcoming) {
-      if (!timer.hasRef()) continue;
-      const message = `${timer.repeats ? 'an interval' : 'a timer'} of ${timer.delayMs} ms was left running`;
-      const origin = this.#driver.scheduler.timers!.originOf(timer);
-      this.rig.world.ledger.record('leftover-timer', message, [{ role: 'set', origin }]);
-    }
-  }
-
   onError(error: unknown, kind?: string): void {
     if (this.#phase === 'done') return;
     if (error instanceof UsageError) this.usageError ??= error;
@@ -278,30 +275,22 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
   }
 
   onSyncLivelock(calls: number): never {
-    const message = `a loop made ${count(calls, 'sync call')} without yielding`;
-    if (!this.#aborted) {
-      const last = this.rig.world.trace?.entries.findLast((entry) => entry.origin.site);
-      this.rig.world.ledger.record(
-        'livelock',
-        message,
-        last ? [{ role: 'loop', origin: last.origin }] : [],
-      );
-    }
-    this.#aborted = true;
-    throw new Misuse('livelock', message);
+    throw new Misuse('livelock', this.#abortLoop(`made ${count(calls, 'sync call')}`));
   }
 
   admitsTick(): boolean {
-    const { position } = this.#driver;
-    if (this.#ticksAt !== position) this.#ticks = 0;
-    this.#ticksAt = position;
-    if (++this.#ticks <= TICKS_PER_STEP * this.rules.maxSteps) return true;
-    const message = `a loop queued ${count(this.#ticks - 1, 'tick')} without yielding`;
+    const ticks = this.#driver.countTick();
+    if (ticks % (TICKS_PER_STEP * this.rules.maxSteps) !== 0) return true;
+    this.#abortLoop(`queued ${count(ticks, 'tick')}`);
+    return false;
+  }
+
+  #abortLoop(what: string): string {
+    const message = `a loop ${what} without yielding`;
     const evidence = [{ role: 'loop', origin: { site: captureSite() } }];
     if (!this.#aborted) this.rig.world.ledger.record('livelock', message, evidence);
     this.#aborted = true;
-    this.#ticks = 0;
-    return false;
+    return message;
   }
 
   /** No step is taken while it is under way, and it is answered at a quiet moment, so time cannot matter. */
@@ -335,21 +324,11 @@ export class Run implements AmbientRun, RunHooks, TimerWatcher {
   }
 
   drop(target: object): void {
-    const { board } = this.#driver;
-    const { world } = this.rig;
-    const { site } = world.origin();
     for (const registration of this.finalizers.drop(target)) {
-      const finalize = (): void => {
-        world.trace?.add(
-          { site, actor: 'finalizer' },
-          `finalizes the object dropped at ${siteText(site)}`,
-        );
-        const collecting = world.runAs('finalizer', () => registration.finalize());
-        if (collecting) void this.waitFor(collecting, true);
-      };
-      const offer = board.make('finalizer', '', finalize, board.current.task.child(true));
-      registration.onWithdraw(() => board.remove(offer));
-      board.add(offer);
+      offerFinalizer(registration, this.#driver.board, this.rig.world, (collecting) => {
+        this.forcedCollection = true;
+        void this.waitFor(collecting, true);
+      });
     }
   }
 }

@@ -29,6 +29,9 @@ const PROGRESS_EVERY_MS = 5000;
 const SUSPECTS_CHECKED = 8;
 /** A sampled search repeats its first run, and then ever fewer, to see that they are repeatable. */
 const REPEAT_SPACING = 16;
+const SLOW_FINALIZERS =
+  'A FinalizationRegistry that was made before the search needs a real collection for each ' +
+  'callback, which is slow. Make it inside the scenario.';
 
 export class Search {
   readonly #stage: Stage;
@@ -120,6 +123,9 @@ export class Search {
   #count(run: Run): void {
     this.#runs++;
     this.#coverage.add(run);
+    if (run.forcedCollection && !this.#notes.includes(SLOW_FINALIZERS)) {
+      this.#notes.push(SLOW_FINALIZERS);
+    }
     this.#resourcesSinceWatch ||= run.madeResource;
   }
 
@@ -128,7 +134,7 @@ export class Search {
     const elapsedMs = realNowMs() - this.#startMs;
     if (elapsedMs >= this.#nextProgressMs) {
       this.#nextProgressMs = elapsedMs + PROGRESS_EVERY_MS;
-      console.error(progressText(this.#runs, runs, elapsedMs));
+      console.error([progressText(this.#runs, runs, elapsedMs), ...this.#notes].join('\n'));
     }
     if (this.#runs >= runs) this.#end = 'runs';
     else if (elapsedMs >= searchLimitMs && this.#runs > 0) this.#end = 'time';

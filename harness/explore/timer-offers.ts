@@ -59,8 +59,14 @@ export class TimerOffers {
     });
   }
 
-  originOf(timer: VirtualTimer): Origin {
-    return this.#settings.get(timer)!.origin;
+  /** Those that would keep the process alive. */
+  recordLeftovers(): void {
+    for (const timer of this.#clock.upcoming) {
+      if (!timer.hasRef()) continue;
+      const what = `${timer.repeats ? 'an interval' : 'a timer'} of ${timer.delayMs} ms`;
+      const evidence = [{ role: 'set', origin: this.#settings.get(timer)!.origin }];
+      this.#world.ledger.record('leftover-timer', `${what} was left running`, evidence);
+    }
   }
 
   /** Whether a timeout that was set before that position has yet to fire. */

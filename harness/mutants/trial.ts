@@ -29,7 +29,9 @@ export async function runPlain(
   try {
     const running = (async () => scenario(rig))().catch((error: unknown) => {
       if (error instanceof UsageError || rig.world.skipped) fatal = { error };
-      else rig.cast.recordThrow(error);
+      else if (!(error instanceof RigFailure)) rig.cast.recordThrow(error);
+      // As from a sweep or a search inside the scenario, whose kinds are what the mutant names.
+      else for (const kind of error.kinds) rig.world.ledger.record(kind, error.message, []);
     });
     if (!(await settlesWithin(running, timeoutMs))) {
       rig.world.ledger.record('deadlock', `the scenario did not end within ${timeoutMs} ms`, []);

@@ -15,6 +15,7 @@ test.for<[string, () => Promise<unknown>]>([
   ['a child process', () => promisify(execFile)('true')],
   ['a zlib stream', () => promisify(gzip)('text')],
   ['an asynchronous crypto job', () => promisify(pbkdf2)('a', 'b', 1, 8, 'sha256')],
+  ['WebAssembly.compile', () => WebAssembly.compile(Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0))],
   ['a real timer', () => new Promise((resolve) => savedSetTimeout(resolve, 1))],
 ])('%s is named', async ([what, start]) => {
   const failure = await failureOf((rig) => withRival(rig, start));
@@ -34,10 +35,12 @@ test('one that only a late run makes, and nobody awaits, is seen', async () => {
   expect(failure.kinds).toEqual(['escape']);
 });
 
-test('a promise that something real settles later is no deadlock', async () => {
+test('a promise that something outside the search settles is no deadlock', async () => {
+  let wake = () => {};
+  const outside = setInterval(() => wake(), 1);
   const failure = await failureOf((rig) =>
-    withRival(rig, () => WebAssembly.compile(Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0))),
-  );
+    withRival(rig, () => new Promise<void>((resolve) => (wake = resolve))),
+  ).finally(() => clearInterval(outside));
   expect(failure.kinds).toEqual(['escape']);
 });
 

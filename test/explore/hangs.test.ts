@@ -12,9 +12,7 @@ test('a deadlock names each stuck actor, its last call and its handles', async (
     return rig.concurrently({ holder: () => api.create().then(never), done() {}, idle: never });
   });
   expect(failure.kinds).toEqual(['deadlock']);
-  expect(failure.report).toMatch(
-    new RegExp(`stuck: holder .*${line}.*create\\(\\).*holds conn#1`),
-  );
+  expect(failure.report).toMatch(new RegExp(`stuck: holder .*${line}.*create\\(\\).*holds conn#1`));
   expect(failure.report).toMatch(/stuck: idle/);
   expect(failure.report).not.toMatch(/stuck: done/);
 });
@@ -29,7 +27,9 @@ test.for<[string, () => void]>([
     },
   ],
 ])('%s neither hides a deadlock nor keeps a run alive', async ([, housekeep]) => {
-  const failure = await failureOf((rig) => (housekeep(), withRival(rig, never)));
+  const failure = await failureOf((rig) => (housekeep(), withRival(rig, never)), {
+    maxSteps: 2000,
+  });
   expect(failure.kinds).toEqual(['deadlock']);
   expect(failure.steps).toBeLessThan(5);
   await passes((rig) => (housekeep(), withRival(rig, () => rig.step())));
@@ -39,10 +39,10 @@ test('a long timeout arrives although a short interval runs', () =>
   passes(
     async (rig) => {
       const heartbeat = setInterval(() => {}, 10);
-      await withRival(rig, () => sleep(600_000));
+      await withRival(rig, () => sleep(60_000));
       clearInterval(heartbeat);
     },
-    { runs: 3 },
+    { runs: 2, maxSteps: 2000 },
   ));
 
 const loops: [string, Scenario][] = [

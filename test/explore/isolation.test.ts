@@ -83,7 +83,13 @@ test.for([
   [{ strategy: 'dfs' }, /strategy is 'dfs'/],
   [{ run: 5 }, /no field "run"/],
   [{ runs: 0 }, /runs is 0/],
+  [{ maxSteps: 1e9 }, /the limit is 1000000/],
   [{ strategy: 'dpor', preemptions: 1 }, /use `exhaustive`/],
 ] as const)('the options %o are refused', ([options, message]) =>
   expect(check(endless, options as never)).rejects.toThrow(message),
 );
+
+test('too many actors are refused with the limit', () => {
+  const actors = Object.fromEntries(Array.from({ length: 10_001 }, (_, at) => [`a${at}`, Boolean]));
+  return expect(check((rig) => rig.concurrently(actors))).rejects.toThrow(/limit is 10000/);
+});

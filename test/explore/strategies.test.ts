@@ -171,7 +171,7 @@ describe('shards', () => {
 
   test.for([2, 3, 8])('%i of them make the whole search, with no overlap', async (count) => {
     const options = { strategy: 'exhaustive' };
-    const parts = [];
+    const parts: string[][] = [];
     for (let index = 1; index <= count; index++)
       parts.push(await runsOf(`${index}/${count}`, options));
     expect(parts.flat().toSorted()).toEqual((await runsOf('', options)).toSorted());

@@ -13,32 +13,51 @@ test.for<[string, () => Promise<unknown>]>([
   ['node:timers', () => new Promise((resolve) => timers.setTimeout(resolve, HOUR_MS))],
   ['timers/promises', () => sleep(HOUR_MS)],
   ['its scheduler', () => scheduler.wait(HOUR_MS)],
-  ['its interval', async () => { for await (const _ of every(HOUR_MS)) break; }],
+  [
+    'its interval',
+    async () => {
+      for await (const _ of every(HOUR_MS)) break;
+    },
+  ],
   ['a promisified setTimeout', () => promisify(setTimeout)(HOUR_MS)],
-  ['AbortSignal.timeout', () => new Promise((resolve) => AbortSignal.timeout(HOUR_MS).addEventListener('abort', resolve))],
+  [
+    'AbortSignal.timeout',
+    () => new Promise((resolve) => AbortSignal.timeout(HOUR_MS).addEventListener('abort', resolve)),
+  ],
 ])('%s waits an hour of every clock', async ([, wait]) => {
-  const read = () => [Date.now(), new Date().getTime(), performance.now(), Number(process.hrtime.bigint()) / 1e6];
-  await passes(async (rig) => {
-    const before = read();
-    await withRival(rig, wait);
-    expect(read().map((now, clock) => now - before[clock]!)).toEqual(Array(4).fill(HOUR_MS));
-  }, { runs: 20 });
+  const read = () => [
+    Date.now(),
+    new Date().getTime(),
+    performance.now(),
+    Number(process.hrtime.bigint()) / 1e6,
+  ];
+  await passes(
+    async (rig) => {
+      const before = read();
+      await withRival(rig, wait);
+      expect(read().map((now, clock) => now - before[clock]!)).toEqual(Array(4).fill(HOUR_MS));
+    },
+    { runs: 20 },
+  );
 });
 
 test('timers fire by time, then in the order set; clear and refresh work by any route', () =>
-  passes(async (rig) => {
-    const log: string[] = [];
-    const set = (name: string, delayMs: number) => setTimeout(() => log.push(name), delayMs);
-    const refreshed = set('refreshed', 20);
-    set('second', 20);
-    set('first', 10);
-    set('third', 20);
-    clearNamed(set('cleared by name', 5));
-    clearTimeout(Number(set('cleared by number', 5)));
-    setTimeout(() => refreshed.refresh(), 15);
-    await withRival(rig, () => sleep(100));
-    expect(log).toEqual(['first', 'second', 'third', 'refreshed']);
-  }));
+  passes(
+    async (rig) => {
+      const log: string[] = [];
+      const set = (name: string, delayMs: number) => setTimeout(() => log.push(name), delayMs);
+      const refreshed = set('refreshed', 20);
+      set('second', 20);
+      set('first', 10);
+      set('third', 20);
+      clearNamed(set('cleared by name', 5));
+      clearTimeout(Number(set('cleared by number', 5)));
+      setTimeout(() => refreshed.refresh(), 15);
+      await withRival(rig, () => sleep(100));
+      expect(log).toEqual(['first', 'second', 'third', 'refreshed']);
+    },
+    { runs: 100 },
+  ));
 
 const deadline: Scenario = (rig) =>
   withRival(rig, async () => {
@@ -52,13 +71,18 @@ test('a timer overtakes a pending step only under race', async () => {
 });
 
 test('a loop that watches the clock ends', () =>
-  passes((rig) => withRival(rig, async () => {
-    for (const endMs = Date.now() + 50; Date.now() < endMs; );
-    for (const endMs = Date.now() + 60_000; Date.now() < endMs; ) await rig.word('flag').load();
-  }), { runs: 10 }));
+  passes(
+    (rig) =>
+      withRival(rig, async () => {
+        for (const endMs = Date.now() + 50; Date.now() < endMs;);
+        for (const endMs = Date.now() + 60_000; Date.now() < endMs;) await rig.word('flag').load();
+      }),
+    { runs: 10 },
+  ));
 
 test('a leftover timer fails only on request, and never fires', async () => {
-  const leaves: Scenario = (rig) => withRival(rig, Boolean).then(() => void setTimeout(() => expect.unreachable(), 5));
+  const leaves: Scenario = (rig) =>
+    withRival(rig, Boolean).then(() => void setTimeout(() => expect.unreachable(), 5));
   await passes(leaves);
   expect((await failureOf(leaves, { leftoverTimers: 'fail' })).kinds).toEqual(['leftover-timer']);
 });
@@ -68,7 +92,9 @@ test('random numbers and the date are the same in every run', async () => {
   await passes((rig) => {
     const ids = [randomUUID(), crypto.randomUUID()];
     expect(ids[0]).not.toBe(ids[1]);
-    seen.add([Math.random(), ids, randomBytes(4).toString('hex'), randomInt(1e6), Date.now()].join());
+    seen.add(
+      [Math.random(), ids, randomBytes(4).toString('hex'), randomInt(1e6), Date.now()].join(),
+    );
     return withRival(rig, Boolean);
   });
   expect(seen.size).toBe(1);
@@ -86,6 +112,20 @@ test('a dropped object may be finalized at any later step', async () => {
     seen.add(log);
   });
   expect([...seen].toSorted()).toEqual(['Fab', 'aFb', 'abF']);
+});
+
+test('a registry that is older than the search works too, and is named as slow', async () => {
+  const registry = new FinalizationRegistry<() => void>((release) => release());
+  const scenario: Scenario = async (rig) => {
+    const { api } = rig.resource('conn');
+    const target = {};
+    registry.register(target, () => void api.create());
+    rig.drop(target);
+    await rig.collect();
+  };
+  const { failure, summary } = await check(scenario, { faults: 0, shrink: false });
+  expect(failure?.report).toMatch(/opened .* by finalizer/);
+  expect(summary).toMatch(/Make it inside the scenario/);
 });
 
 test('a plain test keeps real time, also beside a search', async () => {

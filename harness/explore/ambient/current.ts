@@ -16,6 +16,7 @@ export interface AmbientRun {
   queueImmediate(callback: () => void): () => void;
   /** Returns false for the tick that shows a chain of them to be endless. */
   admitsTick(): boolean;
+  noteEscape?(what: string): void;
   onStray(event: StrayEvent, error: unknown): void;
 }
 

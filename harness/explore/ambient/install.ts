@@ -5,8 +5,8 @@ import { catchStrayErrors } from '../../core/stray-errors.ts';
 import { ambient } from './current.ts';
 import { patchFinalizers } from './finalizers.ts';
 import { patchRandomness } from './randomness.ts';
-import { patchTicks } from './ticks.ts';
 import { patchTime } from './timers.ts';
+import { patchUnhooked } from './unhooked.ts';
 
 let setTimeoutShim: unknown;
 
@@ -14,8 +14,8 @@ let setTimeoutShim: unknown;
 export const installShims: () => () => void = shared(() => {
   const patches = new Patches();
   patchTime(patches);
-  patchTicks(patches);
   patchRandomness(patches);
+  patchUnhooked(patches);
   patchFinalizers(patches);
   syncBuiltinESMExports();
   setTimeoutShim = globalThis.setTimeout;

@@ -1,11 +1,17 @@
 /** Ticks and microtasks stay real. They are only counted, so that an endless chain can be cut. */
 import type { AnyFunction } from '../../core/declaration.ts';
-import type { Patches } from '../../core/patches.ts';
+import { Patches } from '../../core/patches.ts';
 import { ambient } from './current.ts';
 
-export function patchTicks(patches: Patches): void {
+/**
+ * Returns the way to stop. Unlike the other shims these are put in for each batch of steps, since
+ * Vitest swaps `nextTick` around its own messages and may put back one that it saved earlier.
+ */
+export function countTicks(): () => void {
+  const patches = new Patches();
   patches.replace(process, 'nextTick', counted);
   patches.replace(globalThis, 'queueMicrotask', counted);
+  return () => patches.restore();
 }
 
 function counted(real: unknown): AnyFunction {
