@@ -1,5 +1,6 @@
 import type { Leaves } from './declaration.ts';
 import type { FailureKind } from './findings.ts';
+import type { Site } from './site.ts';
 
 /** One or more checks failed. The message is the report. */
 export class RigFailure extends Error {
@@ -35,9 +36,15 @@ export class Misuse extends Error {
   override readonly name = 'Misuse';
   readonly kind: FailureKind;
 
-  constructor(kind: FailureKind, message: string) {
+  /** The stack is the caller's `site`, since its own would hold nothing but the seam's frames. */
+  constructor(kind: FailureKind, message: string, site?: Site) {
     super(`${kind}: ${message}`);
     this.kind = kind;
+    if (site === undefined) return;
+    const frames = [site, ...(site.via ? [site.via] : [])].map(
+      ({ name = 'call', file, line, column }) => `\n    at ${name} (${file}:${line}:${column})`,
+    );
+    this.stack = `${this.name}: ${this.message}${frames.join('')}`;
   }
 }
 

@@ -40,7 +40,7 @@ export class Ledger {
   /** Records the finding and, unless the call may go on, throws it at the caller. */
   object(kind: FailureKind, message: string, evidence: Evidence[], forward: boolean): void {
     this.record(kind, message, evidence);
-    if (!forward) throw new Misuse(kind, message);
+    if (!forward) throw new Misuse(kind, message, evidence.at(-1)?.origin.site);
   }
 
   expect(complaint: string, role: string, origin: Origin): Expectation {

@@ -144,8 +144,9 @@ export class Lifetimes {
       ? `${op.name} needs a ${kind}, but was given ${handle.name}`
       : `${op.name} was given ${describeValue(snapshot(value, this.table))}, ` +
         `which is no ${kind ?? 'handle'} that ${this.#plan.name} handed out in this test`;
-    this.#world.ledger.record('foreign-handle', message, [call.evidence('passed')]);
-    throw new Misuse('foreign-handle', message);
+    const passed = call.evidence('passed');
+    this.#world.ledger.record('foreign-handle', message, [passed]);
+    throw new Misuse('foreign-handle', message, passed.origin.site);
   }
 
   #checkUse(call: Call, handle: Handle): void {

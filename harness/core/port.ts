@@ -2,6 +2,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Op, Plan } from './backend.ts';
 import type { Call } from './call.ts';
+import type { AnyFunction } from './declaration.ts';
 import type { EventSource, Probe } from './driver.ts';
 import { type Target, unwrap } from './facade.ts';
 import { type Mode, modeOf } from './settings.ts';
@@ -19,8 +20,8 @@ export class Port implements EventSource {
   readonly #parts: SideParts<object, object> | undefined;
   readonly #hasMethods: boolean;
   /** Marks the binding's own code, also after it has awaited something. */
-  #inside: AsyncLocalStorage<true> | undefined;
-  #depth = 0;
+  #inside: AsyncLocalStorage<boolean> | undefined;
+  #callbacks: WeakMap<AnyFunction, AnyFunction> | undefined;
   /** Counts what may have changed the side. */
   #version = 0;
   readonly #readVersion = (): number => this.#version;
@@ -36,7 +37,7 @@ export class Port implements EventSource {
   }
 
   get isInside(): boolean {
-    return this.#depth > 0 || this.#inside?.getStore() === true;
+    return this.#inside?.getStore() === true;
   }
 
   invoke(call: Call, target: Target): unknown {
@@ -56,21 +57,30 @@ export class Port implements EventSource {
     if (!this.#hasMethods) {
       return newTarget ? Reflect.construct(run, call.args, newTarget) : run.apply(self, call.args);
     }
-    const args = call.args.map(unwrap);
-    return this.within(
-      (): unknown => (newTarget ? Reflect.construct(run, args, newTarget) : run.apply(self, args)),
-      newTarget !== undefined || call.op.declared.sync,
+    const args = call.args.map((arg) => (isCallback(arg) ? this.#outsideOf(arg) : unwrap(arg)));
+    return this.within((): unknown =>
+      newTarget ? Reflect.construct(run, args, newTarget) : run.apply(self, args),
     );
   }
 
   /** Runs code whose calls of handles' methods go straight to the side. */
-  within(work: () => unknown, sync = false): unknown {
-    this.#depth++;
-    try {
-      return sync ? work() : (this.#inside ??= new AsyncLocalStorage()).run(true, work);
-    } finally {
-      this.#depth--;
+  within(work: () => unknown): unknown {
+    return (this.#inside ??= new AsyncLocalStorage()).run(true, work);
+  }
+
+  /** A callback is the caller's code, although the binding calls it. Each gets one wrapper. */
+  #outsideOf(callback: AnyFunction): AnyFunction {
+    let wrapper = (this.#callbacks ??= new WeakMap()).get(callback);
+    if (wrapper === undefined) {
+      wrapper = new Proxy(callback, {
+        apply: (run, self, args): unknown =>
+          this.isInside
+            ? this.#inside!.run(false, (): unknown => Reflect.apply(run, self, args))
+            : Reflect.apply(run, self, args),
+      });
+      this.#callbacks.set(callback, wrapper);
     }
+    return wrapper;
   }
 
   /** Makes `rig.idle()` wait for a real side's answer. A fake's may need the test's help. */
@@ -133,4 +143,8 @@ export class Port implements EventSource {
     this.#inside?.disable();
     return this.#parts?.close && this.run('closing', () => this.#parts!.close!());
   }
+}
+
+function isCallback(value: unknown): value is AnyFunction {
+  return typeof value === 'function';
 }

@@ -56,6 +56,8 @@ export class Offer {
   draws: Draw[] | undefined;
   /** If it was released in the same tick as the step before: how many microtasks later. */
   offset: number | undefined;
+  /** For a poll: whether it was chosen to go on polling while the others wait. */
+  persists = false;
   /** For a timer: whether the callback ends somebody's sleep. */
   wakesSleeper = false;
   /** For a timer: whether it only fires again, with nothing but timers since its last firing. */

@@ -98,7 +98,7 @@ export class Scheduler {
     if (own >= 0 && offer.task !== task) this.#preemptionsLeft--;
     this.#streak = offer.task === task && offers.length > 1 ? this.#streak + 1 : 0;
     if (offer === poller) {
-      task.hasPersisted = true;
+      task.hasPersisted = offer.persists = true;
       this.#persistentPolls = PERSISTENT_POLLS;
     }
 

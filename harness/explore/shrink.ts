@@ -21,6 +21,7 @@ interface Move {
   readonly kind: OfferKind;
   readonly draws: readonly Draw[];
   readonly offset: number | undefined;
+  readonly persists: boolean;
 }
 
 type Plan = readonly Move[];
@@ -37,10 +38,13 @@ class Guided implements Chooser {
     this.#draws = [...setup!.draws];
   }
 
-  pickStep({ offers, usual }: Menu): number {
+  pickStep({ offers, ordinary, usual }: Menu): number {
     this.#draws = [];
     for (let at = 0; at < this.#moves.length; at++) {
-      const index = this.#take(at, offers);
+      const { kind, persists } = this.#moves[at]!;
+      // An ordinary poll must not be taken for the choice to go on polling.
+      const mayBeLongShot = kind === 'timer' || persists || ordinary === offers.length;
+      const index = this.#take(at, mayBeLongShot ? offers : offers.slice(0, ordinary));
       if (index >= 0) return index;
     }
     this.#taken = Infinity;
@@ -76,12 +80,13 @@ function planOf(run: Run): Plan {
     at === 0 || offer.isVisible || offer.width > 1 || offer.draws !== undefined;
   return shown(run)
     .filter(matters)
-    .map(({ task, kind, draws = [], offset }) => ({
+    .map(({ task, kind, draws = [], offset, persists }) => ({
       task: task.key,
       actor: task.root.key,
       kind,
       draws,
       offset,
+      persists,
     }));
 }
 
@@ -89,15 +94,16 @@ function shown(run: Run): Offer[] {
   return run.choices.taken.slice(0, run.failingAt + 1);
 }
 
-/** Compared from the left: faults, switches, steps, and then whatever else is out of the ordinary. */
+/** Compared from the left: faults, steps plus switches, then all else that is out of the ordinary. */
 function costOf(run: Run): number[] {
   const { taken, values } = run.choices;
   const steps = shown(run).filter((offer) => offer.isVisible);
+  const switches = steps.filter((it, at) => at > 0 && it.task.root !== steps[at - 1]!.task.root);
   const draws = taken.flatMap((offer) => offer.draws ?? []);
   return [
     draws.filter((draw) => draw.kind === 'fault' && draw.value > 0).length,
-    steps.filter((offer, at) => at > 0 && offer.task.root !== steps[at - 1]!.task.root).length,
-    steps.length,
+    steps.length + switches.length,
+    switches.length,
     taken.reduce((sum, offer) => sum + (offer.offset === undefined ? 0 : offer.offset + 1), 0),
     draws.reduce((sum, draw) => sum + draw.value, 0),
     values.filter((value) => value > 0).length,
@@ -123,6 +129,7 @@ const PASSES: readonly ((plan: Plan) => Iterable<Plan>)[] = [
           yield plan.with(at, { ...move, draws: move.draws.with(index, { kind, value: lower }) });
         }
       }
+      if (move.persists) yield plan.with(at, { ...move, persists: false });
       if (move.offset === undefined) continue;
       yield plan.with(at, { ...move, offset: undefined });
       for (let offset = 0; offset < move.offset; offset++) yield plan.with(at, { ...move, offset });
@@ -212,7 +219,8 @@ export function* shrink(stage: Stage, failing: Run, limitMs: number): Script<Run
       yield run;
       steps += run.choices.taken.length;
       const cost = failsAlike(run) ? costOf(run) : best.cost;
-      if (isCheaper(cost, best.cost)) best = { run, plan: planOf(run), cost, guide };
+      const isNoLonger = run.steps <= best.run.steps || cost[0]! < best.cost[0]!;
+      if (isNoLonger && isCheaper(cost, best.cost)) best = { run, plan: planOf(run), cost, guide };
       if (best !== before || !canGoOn()) break;
     }
     fruitless = best === before ? fruitless + 1 : 0;

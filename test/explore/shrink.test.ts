@@ -27,7 +27,10 @@ test.for([1, 2, 3, 4, 5])('seed %i shrinks to the six steps that matter', async 
 
 test('without shrinking, the run is reported as found', async () => {
   const options = { strategy: 'random', seed: 2 } as const;
-  const [found, shrunk] = [await failureOf(noisy, { ...options, shrink: false }), await failureOf(noisy, options)];
+  const [found, shrunk] = [
+    await failureOf(noisy, { ...options, shrink: false }),
+    await failureOf(noisy, options),
+  ];
   expect(found.run).toBe(shrunk.run);
   expect(found.steps).toBeGreaterThan(shrunk.steps);
   expect(shrunk.report).toContain(`6 steps (from ${found.steps})`);
@@ -62,4 +65,23 @@ test('a shorter failure of another kind does not take over', async () => {
     kinds.add(found.kinds.join());
   }
   expect(kinds).toContain('leak');
+});
+
+test('a hang among pollers is not made longer to save a switch', async () => {
+  const scenario: Scenario = (rig) => {
+    const state = rig.word('state');
+    const awaits = async (value: number) => {
+      while ((await state.load()) !== value);
+    };
+    return rig.concurrently({
+      asker: () => state.store(1).then(() => awaits(2)),
+      server: () => awaits(1).then(() => state.store(2)),
+      stopper: () => awaits(2).then(() => state.store(3)),
+    });
+  };
+  for (let seed = 1; seed <= 3; seed++) {
+    const { kinds, steps } = await failureOf(scenario, { seed, maxSteps: 1000 });
+    expect(kinds).toEqual(['livelock']);
+    expect(steps).toBeLessThanOrEqual(12);
+  }
 });
