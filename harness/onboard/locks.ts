@@ -47,6 +47,8 @@ export function tryLock(dir: string, device: number, test?: string): (() => void
   return () => {
     try {
       fs.ftruncateSync(fd);
+      // Closing is not enough if a library has forked a helper, which shares the open file.
+      spawnSync('flock', ['-u', '3'], { stdio: ['ignore', 'ignore', 'ignore', fd] });
     } finally {
       fs.closeSync(fd);
     }

@@ -86,6 +86,21 @@ test("another program's flock on the file counts, and a damaged note does not", 
   expect(await open().devices()).toEqual([5]);
 });
 
+test('a helper that inherited the lock does not keep it', async ({ open }) => {
+  const rig = open();
+  await rig.devices(2);
+  const isLock = (fd: string) =>
+    fs.existsSync(`/proc/self/fd/${fd}`) &&
+    fs.readlinkSync(`/proc/self/fd/${fd}`).endsWith('.lock');
+  const locks = fs.readdirSync('/proc/self/fd').filter(isLock).map(Number);
+  expect(locks).toHaveLength(2);
+  const helper = spawn('cat', { stdio: ['pipe', 'ignore', 'ignore', ...locks] });
+  onTestFinished(() => void helper.stdin!.end());
+  await rig.close();
+  vi.stubEnv('STUNTRIG_DEVICE_WAIT', '0');
+  expect(await open().devices(2)).toEqual([3, 5]);
+});
+
 test('fake devices are shared out too, and never hold up real ones', async ({ open }) => {
   const fakes = [open({ mode: 'fake' }), open({ mode: 'fake' })];
   expect(await Promise.all(fakes.map((rig) => rig.devices()))).toEqual([[3], [5]]);

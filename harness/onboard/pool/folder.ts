@@ -1,6 +1,6 @@
 /** The folder through which every job on a machine shares its devices. Several users write to it. */
 import fs from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Settings } from '../../core/settings.ts';
 
@@ -19,8 +19,8 @@ export function codeOf(error: unknown): string | undefined {
 
 /** Makes the folder if need be, open to all users as /tmp is. */
 export function prepare(dir: string): void {
+  if (process.platform !== 'linux') throw new UsageError('Device locks need Linux.');
   try {
-    if (!fs.existsSync(dirname(dir))) prepare(dirname(dir));
     if (fs.mkdirSync(dir, { recursive: true }) !== undefined) fs.chmodSync(dir, 0o1777);
     fs.accessSync(dir, fs.constants.W_OK);
   } catch (cause) {

@@ -111,7 +111,7 @@ export class Tenancy {
     const lister = settings.devices ? undefined : (driver ?? this.#terms.defaultDriver());
     const pool = settings.devices ?? lister!.devices;
     checkEnough(least, pool, lister ? `${lister.name} has` : 'STUNTRIG_DEVICES names');
-    prepare(this.#dir);
+    for (const dir of new Set([lockDirOf(settings), this.#dir])) prepare(dir);
     const retired = retiredDevices(this.#dir);
     const all = pool.filter((device) => !retired.has(device)).length;
     const count = Math.max(least, stated === 'all' ? all : 0);
