@@ -1,5 +1,5 @@
 /** Reads a JSON file as editors and shells save it. */
-import { createReadStream } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { printable } from './text.ts';
@@ -13,11 +13,14 @@ export async function readJson<T>(
   check: (value: unknown) => T,
 ): Promise<T> {
   try {
-    // A stream, so that a pipe works and an endless file stops at the limit.
-    const bytes = await buffer(createReadStream(file, { end: limitMiB * MIB, highWaterMark: MIB }));
-    if (bytes.length > limitMiB * MIB) {
+    const checkSize = (sizeBytes: number): void => {
+      if (sizeBytes <= limitMiB * MIB) return;
       throw new Error(`It is larger than the limit of ${limitMiB} MiB.`);
-    }
+    };
+    checkSize(statSync(file).size);
+    // A stream, so that a pipe works and an endless one stops at the limit.
+    const bytes = await buffer(createReadStream(file, { end: limitMiB * MIB, highWaterMark: MIB }));
+    checkSize(bytes.length);
     return check(parse(decode(bytes)));
   } catch (cause) {
     throw new UsageError(printable(`${file}: ${messageOf(cause)}`), { cause });

@@ -97,6 +97,7 @@ class Builder {
     return {
       format: TRACE_FORMAT,
       version: TRACE_VERSION,
+      test: undefined,
       summary,
       report,
       token,
