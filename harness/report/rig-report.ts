@@ -1,5 +1,5 @@
 import type { Finding } from '../core/findings.ts';
-import type { Trace, TraceEntry } from '../core/trace.ts';
+import type { Trace } from '../core/trace.ts';
 import { entryText } from './calls.ts';
 import { findingParagraphs } from './findings.ts';
 import { printable, siteText, table } from './text.ts';
@@ -13,12 +13,11 @@ const SHOWN_CALLS = 8;
  */
 export function rigReport(
   findings: readonly Finding[],
-  given: Trace | readonly TraceEntry[] | undefined,
+  trace: Trace | undefined,
   sides: readonly string[],
 ): string {
   const paragraphs = findingParagraphs(findings);
-  const trace = given && 'dropped' in given ? given : undefined;
-  const rows = (trace?.entries ?? (given as TraceEntry[] | undefined) ?? [])
+  const rows = (trace?.entries ?? [])
     .filter(
       ({ what, starts }) => !starts || (typeof what !== 'string' && what.status === 'pending'),
     )
