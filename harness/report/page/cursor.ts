@@ -59,7 +59,7 @@ export class Cursor {
     if (/^\d[\d,]*$/.test(wanted)) {
       const number = Number(wanted.replaceAll(',', ''));
       const at =
-        failingStep === undefined ? number - 1 : events.findIndex(({ step }) => step === number);
+        failingStep === undefined ? number - 1 : events.findIndex(({ step }) => step >= number);
       if (events[at]) return this.moveTo(at);
     }
     this.#seek(direction, 'No other match', ({ actor, text, site }) => {

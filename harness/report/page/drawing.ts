@@ -9,7 +9,9 @@ const STEP_PX = 56;
 const TIME_PX = 64;
 const COLUMN_PX = 16;
 const GAP_PX = 14;
-const LANE_PX = { least: 22, named: 64, most: 190 };
+const LANE_PX = { least: 22, named: 72, most: 190 };
+/** So few lanes keep their level headings, even if the window must then scroll. */
+const FEW_LANES = 5;
 /** Room for the last lane's text. */
 const LABEL_PX = 370;
 const LANE_INSET_PX = 18;
@@ -44,7 +46,8 @@ export class Drawing {
     this.marginPx = this.#wordsLeft + groupPx(words.length);
     const gaps = Math.max(lanes.length - 1, 1);
     const fitPx = Math.floor((widthPx - this.marginPx - LABEL_PX - LANE_INSET_PX) / gaps);
-    this.#lanePx = Math.min(Math.max(fitPx, LANE_PX.least), LANE_PX.most);
+    const leastPx = lanes.length > FEW_LANES ? LANE_PX.least : LANE_PX.named;
+    this.#lanePx = Math.min(Math.max(fitPx, leastPx), LANE_PX.most);
     this.lanesPx = LANE_INSET_PX + gaps * this.#lanePx + LABEL_PX;
   }
 
@@ -104,11 +107,7 @@ export class Drawing {
       const actor = actors[0]!;
       const name = actors.length > 1 ? count(actors.length, 'other') : this.#trace.actors[actor]!;
       const look = `actor ${hueOf(actor)} ${this.#isCrowded ? 'upright' : 'level'}`;
-      const element = heading(
-        look,
-        name.replace(/^the timer set at (.*[\\/])?/, 'timer '),
-        this.laneX(actor),
-      );
+      const element = heading(look, shortActor(name), this.laneX(actor));
       const isLast = lane === this.#layout.lanes.length - 1;
       if (!this.#isCrowded) element.style.maxWidth = `${isLast ? LABEL_PX : this.#lanePx - 6}px`;
       return element;
@@ -216,7 +215,7 @@ export class Drawing {
     const label = make(
       'span',
       ['label', call],
-      make('span', this.#isCrowded ? 'who' : 'spoken', `${actors[actor]!} `),
+      make('span', this.#isCrowded ? 'who' : 'spoken', `${shortActor(actors[actor]!)} `),
       make('span', 'text', fault === undefined ? text : text.replace(` [fault: ${fault}]`, '')),
       fault !== undefined && make('span', 'tag fault', `fault: ${fault}`),
       access && make('span', 'tag word', access),
@@ -242,6 +241,10 @@ export class Drawing {
     const element = make('div', [look, to >= this.#trace.events.length && 'endless']);
     return placed(element, { left, top, height: Math.max(bottom - top, 0) });
   }
+}
+
+function shortActor(name: string): string {
+  return name.replace(/^the timer set at (.*[\\/])?/, 'timer ');
 }
 
 function reaches({ first, end }: Range): (span: Span) => boolean {

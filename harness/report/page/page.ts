@@ -52,13 +52,33 @@ async function copyCommand(): Promise<void> {
   }
 }
 
+function extent(): string {
+  const { events, handles, words, omitted } = trace;
+  const [undrawn, unmarked] = [
+    handles.length - layout.columnOf.size,
+    words.length - layout.words.length,
+  ];
+  const notes = [
+    count(events.length, 'event'),
+    omitted > 0 && `${count(omitted, 'earlier one')} left out`,
+    undrawn > 0 && `${count(undrawn, 'handle')} without a bar`,
+    unmarked > 0 && `${count(unmarked, 'word')} without a column`,
+  ];
+  return notes.filter(Boolean).join(', ');
+}
+
 function header(): HTMLElement {
   const kinds = [...new Set(trace.findings.map(({ kind }) => kind))];
   return make(
     'header',
     '',
     make('h1', '', ...kinds.map((kind) => make('span', 'tag kind', kind)), headline),
-    make('p', 'about', trace.test !== undefined && make('strong', '', trace.test), trace.summary),
+    make(
+      'p',
+      'about',
+      trace.test !== undefined && make('strong', '', trace.test),
+      `${trace.summary} · ${extent()}`,
+    ),
     trace.replay !== undefined &&
       make(
         'div',
@@ -70,17 +90,7 @@ function header(): HTMLElement {
 }
 
 function toolbar(): HTMLElement {
-  const { events, handles, words, omitted, failingEvent } = trace;
-  const [undrawn, unmarked] = [
-    handles.length - layout.columnOf.size,
-    words.length - layout.words.length,
-  ];
-  const notes = [
-    count(events.length, 'event'),
-    omitted > 0 && `${count(omitted, 'earlier one')} left out`,
-    undrawn > 0 && `${count(undrawn, 'handle')} without a bar`,
-    unmarked > 0 && `${count(unmarked, 'word')} without a column`,
-  ];
+  const { events, handles, words, failingEvent } = trace;
   const key = (look: string, meaning: string): HTMLElement =>
     make('span', 'key', make('span', look), meaning);
   return make(
@@ -95,7 +105,6 @@ function toolbar(): HTMLElement {
     layout.calls.length > 0 && key('sample call', 'call is pending'),
     words.length > 0 && key('mark word load', 'load'),
     words.length > 0 && key('mark word store', 'store'),
-    make('span', 'note', notes.filter(Boolean).join(', ')),
   );
 }
 

@@ -7,6 +7,7 @@ import type { Layout } from './layout.ts';
 const SPARE_ROWS = 10;
 /** How much of a selected event's text must be in sight. */
 const IN_SIGHT_PX = 370;
+const LEAST_LANES_PX = 280;
 
 export class Timeline {
   readonly element = make('div', 'timeline');
@@ -63,14 +64,21 @@ export class Timeline {
     }
     const x = this.#drawing.laneX(this.#trace.events[at]!.actor);
     const leftmost = x + IN_SIGHT_PX + this.#drawing.marginPx - element.clientWidth;
-    element.scrollLeft = Math.min(Math.max(element.scrollLeft, leftmost), x - ROW_PX);
+    const rightmost = x - ROW_PX + (this.#isMarginPinned ? 0 : this.#drawing.marginPx);
+    element.scrollLeft = Math.min(Math.max(element.scrollLeft, leftmost), rightmost);
     this.#draw();
     element.setAttribute('aria-activedescendant', `event-${at}`);
+  }
+
+  /** In a narrow window, a wide margin scrolls away with the rest. */
+  get #isMarginPinned(): boolean {
+    return this.element.clientWidth - this.#drawing.marginPx >= LEAST_LANES_PX;
   }
 
   #fit(): void {
     const drawing = new Drawing(this.#trace, this.#layout, this.element.clientWidth);
     this.#drawing = drawing;
+    this.element.classList.toggle('pinned', this.#isMarginPinned);
     placed(this.#head, { height: drawing.headingsPx });
     this.element.style.setProperty('--margin-width', `${drawing.marginPx}px`);
     this.element.style.setProperty('--lanes-width', `${drawing.lanesPx}px`);
