@@ -115,7 +115,8 @@ describe('a report fits one screen', () => {
         if (at === 0) throw new Error('line\n'.repeat(100));
         await never();
       };
-      await rig.concurrently({ ...Array.from({ length: 30 }, (_, at) => actor(at)) } as never);
+      const actors = Array.from({ length: 30 }, (_, at) => [`actor ${at}`, actor(at)] as const);
+      await rig.concurrently(Object.fromEntries(actors));
     }, UNSHRUNK);
     expect(kinds.length).toBeGreaterThanOrEqual(5);
     for (const kind of kinds) expect(report).toMatch(new RegExp(`^${kind}: `, 'm'));
