@@ -1,0 +1,77 @@
+/** What a run did on the fakes, in the form in which it can be forced on the real sides. */
+import type { CallRecord } from '../../core/calls.ts';
+import type { Point } from '../../core/driver.ts';
+import { captureSite } from '../../core/site.ts';
+import { callText } from '../../report/calls.ts';
+import { siteText } from '../../report/text.ts';
+
+/** When something happened. */
+export interface Time {
+  /** As a report numbers it. */
+  readonly step: number;
+  readonly elapsedMs: number;
+}
+
+export interface EventNote {
+  readonly backend: string;
+  readonly actor: string;
+  readonly label: string;
+}
+
+/** Something that the code did. On the real sides, the nth with a key stands for the fake's nth. */
+export interface Cue extends Time {
+  readonly key: string;
+  /** For a report. */
+  readonly text: string;
+  /** The index of its beat. */
+  readonly beat: number;
+  /** It may have been the fake's own doing, as a timer may, or it changed nothing. */
+  readonly optional: boolean;
+  readonly call?: CallRecord | undefined;
+  /** For a sync call: the events that came just before it. */
+  readonly events?: readonly EventNote[];
+  /** For a choice or a fault: which one it was, of how many. */
+  readonly draw?: { readonly value: number; readonly count: number };
+}
+
+/** Something that the scheduler or a fake did. `tick` counts microtasks from the beat's start. */
+export type Move = Time & { readonly tick: number } & (
+    | { readonly kind: 'release' | 'answer'; readonly cue: Cue }
+    | { readonly kind: 'event'; readonly event: EventNote }
+  );
+
+/** All that happened between two quiet moments: one step, or two in one tick. */
+export interface Beat {
+  readonly moves: Move[];
+  readonly cues: Cue[];
+}
+
+export type Naming = Pick<Cue, 'key' | 'text'>;
+
+export function pointNaming({ kind, name, location, call }: Point): Naming {
+  const texts = {
+    call: call ? `the call ${callText(call)}` : name,
+    word: `the ${name} on the word ${location}`,
+    step: `the step "${name}"`,
+    start: `the start of ${name}`,
+    join: 'the end of all the actors',
+  };
+  return { key: `${kind} ${location} ${name}`, text: texts[kind] };
+}
+
+export function syncCallNaming(backend: string, call: CallRecord): Naming {
+  return { key: `sync ${backend} ${call.op}`, text: `the call ${callText(call)}` };
+}
+
+export function drawNaming(kind: 'choice' | 'fault', label: string): Naming {
+  return { key: `${kind} ${label}`, text: `the ${kind} ${kind === 'fault' ? 'in ' : ''}"${label}"` };
+}
+
+/** The line that is running tells the code's own timers and immediates from a side's. */
+export function callbackNaming(what: string): Naming {
+  return { key: `${what} ${siteText(captureSite())}`, text: what };
+}
+
+export const timerNaming = (delayMs: number): Naming => callbackNaming(`timer of ${delayMs} ms`);
+export const IDLE: Naming = { key: 'idle', text: 'a wait for rig.idle()' };
+export const FINALIZER: Naming = { key: 'finalizer', text: 'the drop of a finalized object' };
