@@ -73,14 +73,21 @@ export async function confirmToken(
         shrunkFrom: undefined,
         trace: world.trace,
         offsets: new Map(
-          lesson.run.choices.taken.flatMap((it) => (it.offset === undefined ? [] : [[it.step, it.offset]])),
+          lesson.run.choices.taken.flatMap((it) =>
+            it.offset === undefined ? [] : [[it.step, it.offset]],
+          ),
         ),
         faults: seams.flatMap((seam) => seam.faults.injected),
       }),
     `Ran on: ${printable(descriptions.join('; ')) || 'no real side, since the scenario uses none'}`,
   ];
   const report = paragraphs.filter(Boolean).join('\n\n');
-  const confirmation = { answer, ...(step !== undefined && { step }), kinds: kindsOf(real), report };
+  const confirmation = {
+    answer,
+    ...(step !== undefined && { step }),
+    kinds: kindsOf(real),
+    report,
+  };
   const failure = { kinds: kindsOf(findings), run: 1, token, steps, report };
   shareRun(findings, failure);
   const verdict = findings.length > 0 ? { findings, failure } : undefined;
@@ -101,9 +108,12 @@ function answerOf(
     departure === undefined ||
     (sought !== undefined && departure.step >= steps + (departure.isBlocked && !isFound ? 1 : 0));
   if (!isKept) {
-    const cause = unlikeCalls(performance).find(({ step, ended }) => ended && step <= departure.step);
+    const cause = unlikeCalls(performance).find(
+      ({ step, ended }) => ended && step <= departure.step,
+    );
     const step = cause?.step ?? departure.step;
-    const then = step < departure.step ? `a call ended otherwise, and at step ${departure.step} ` : '';
+    const then =
+      step < departure.step ? `a call ended otherwise, and at step ${departure.step} ` : '';
     const headline = `Diverged at step ${step} of ${steps}: ${then}${departure.reason}.`;
     return { answer: 'diverged', step, headline };
   }
@@ -121,7 +131,8 @@ function answerOf(
 function isSame(onFake: Finding, real: Finding, steps: number): boolean {
   if (real.kind !== onFake.kind) return false;
   if (isHang(real)) return true;
-  const places = ({ evidence }: Finding): string[] => evidence.map((it) => siteText(it.origin.site));
+  const places = ({ evidence }: Finding): string[] =>
+    evidence.map((it) => siteText(it.origin.site));
   // An error from within a binding is thrown at another line on each side.
   const isFromBinding = ({ kind, cause }: Finding): boolean =>
     kind === 'assertion' && (cause as Error | undefined)?.name !== 'AssertionError';
@@ -143,7 +154,8 @@ function unlikeCalls({ run: { rig, driver } }: Performance): UnlikeCall[] {
     const onFake = typeof real === 'string' || starts ? undefined : driver.cues.get(real)?.call;
     if (onFake === undefined || typeof real === 'string') return [];
     const ended = real.status !== onFake.status;
-    const isUnlike = real.status === 'returned' && !opens && !isDeepStrictEqual(real.result, onFake.result);
+    const isUnlike =
+      real.status === 'returned' && !opens && !isDeepStrictEqual(real.result, onFake.result);
     return ended || isUnlike ? { step, ended, onFake, real } : [];
   });
 }

@@ -184,7 +184,10 @@ export class Director {
   }
 
   async #nap(): Promise<void> {
-    await settlesWithin(new Promise<void>((resolve) => (this.#run.driver.onChange = resolve)), NAP_MS);
+    await settlesWithin(
+      new Promise<void>((resolve) => (this.#run.driver.onChange = resolve)),
+      NAP_MS,
+    );
   }
 
   #check(): void {

@@ -37,9 +37,16 @@ export async function force(
   const { beats, obstacle } = forcible(lesson, settings);
   const hang = lesson.run.findings.find(isHang);
   const limitMs = hang ? Math.min(QUIET_MS, patienceMs) : patienceMs;
-  const own = given ? undefined : new RunnerStation(settings, { test: 'a confirmation', timeoutMs: 0 });
+  const own = given
+    ? undefined
+    : new RunnerStation(settings, { test: 'a confirmation', timeoutMs: 0 });
   const prompter = new Prompter(beats);
-  const run = new RealRun(prompter, settings, given ?? own!, limitMs);
+  const run = new RealRun(prompter, {
+    settings,
+    station: given ?? own!,
+    epochMs: lesson.epochMs,
+    loopLimitMs: limitMs,
+  });
   const { rig } = run;
   const director = new Director(run, prompter, patienceMs, signals);
   const uninstall = installScopes();
@@ -66,7 +73,10 @@ export async function force(
 }
 
 /** The beats to force: none from a fault on that only a fake can produce. */
-function forcible({ run, beats }: Lesson, settings: Settings): { beats: Beat[]; obstacle?: Departure } {
+function forcible(
+  { run, beats }: Lesson,
+  settings: Settings,
+): { beats: Beat[]; obstacle?: Departure } {
   const failing = beats.findIndex(({ moves }) => moves.some(({ step }) => step >= run.steps));
   const all = beats.slice(0, Math.max(failing, 0) + BEATS_PAST_THE_FAILURE);
   const fakeOnly = new Set(

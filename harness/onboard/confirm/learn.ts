@@ -31,6 +31,8 @@ const TICKS_COUNTED = 32;
 export interface Lesson {
   readonly run: Run;
   readonly beats: readonly Beat[];
+  /** The date at which the run's clock started. */
+  readonly epochMs: number;
 }
 
 /** Rejects with a `TokenError` if the token no longer fits the scenario. */
@@ -42,13 +44,14 @@ export async function learn(
 ): Promise<Lesson> {
   const notes = new Notes();
   const onFakes: Settings = { ...settings, mode: 'fake', backendModes: undefined };
-  const run = await perform(scenario, onFakes, signals, function* (stage) {
-    const noted = new NotedRun(stage, token, notes);
-    yield noted;
-    return noted;
+  const lesson = await perform(scenario, onFakes, signals, function* (stage) {
+    const epochMs = stage.clock.read().now;
+    const run = new NotedRun(stage, token, notes);
+    yield run;
+    return { run, beats: notes.beats, epochMs };
   });
-  const where = describeDivergence(token, run);
-  if (where === undefined) return { run, beats: notes.beats };
+  const where = describeDivergence(token, lesson.run);
+  if (where === undefined) return lesson;
   throw new TokenError(
     'outdated',
     `The replay token is outdated: on the fakes, the run diverged ${where}. Search again.`,
@@ -67,7 +70,13 @@ class Notes {
   #beforeCall: EventNote[] | undefined;
 
   cue(naming: Naming, rest: Partial<Cue> = {}): Cue {
-    const cue = { ...naming, ...this.#now(), beat: this.beats.length - 1, optional: false, ...rest };
+    const cue = {
+      ...naming,
+      ...this.#now(),
+      beat: this.beats.length - 1,
+      optional: false,
+      ...rest,
+    };
     this.beats.at(-1)!.cues.push(cue);
     return cue;
   }
@@ -153,7 +162,9 @@ class Notes {
     return noted;
   }
 
-  #move(what: { kind: 'release' | 'answer'; cue: Cue } | { kind: 'event'; event: EventNote }): void {
+  #move(
+    what: { kind: 'release' | 'answer'; cue: Cue } | { kind: 'event'; event: EventNote },
+  ): void {
     if (this.wasQuiet) {
       this.beats.push({ moves: [], cues: [] });
       const clock = (this.#clock = { tick: 0 });

@@ -14,7 +14,6 @@ import type { Ambient, AmbientRun } from '../../explore/ambient/current.ts';
 import { Finalizers } from '../../explore/ambient/finalizers.ts';
 import { Random } from '../../explore/random.ts';
 import type { Scenario } from '../../explore/run.ts';
-import { EPOCH_MS } from '../../explore/session.ts';
 import { count, siteText } from '../../report/text.ts';
 import { ForcingDriver, type ForcingHooks } from './forcing-driver.ts';
 import type { Prompter } from './prompter.ts';
@@ -33,6 +32,14 @@ import { Sides } from './sides.ts';
 const SPARE_READS = 1000;
 const TICK_LIMIT = 500_000;
 
+interface Setting {
+  readonly settings: Settings;
+  readonly station: Station;
+  readonly epochMs: number;
+  /** How long the code may loop without yielding. */
+  readonly loopLimitMs: number;
+}
+
 class ForcedRig extends BaseRig {
   close(): Promise<void> {
     return Promise.reject(new UsageError('The explorer closes the rig of each run by itself.'));
@@ -42,7 +49,7 @@ class ForcedRig extends BaseRig {
 export class RealRun implements AmbientRun, ForcingHooks, TimerWatcher {
   readonly rig: BaseRig;
   readonly driver: ForcingDriver;
-  readonly clock = new VirtualClock(EPOCH_MS);
+  readonly clock: VirtualClock;
   readonly sides = new Sides();
   readonly random = new Random(0);
   readonly finalizers = new Finalizers();
@@ -54,19 +61,21 @@ export class RealRun implements AmbientRun, ForcingHooks, TimerWatcher {
   hasReturned = false;
   /** A mistake in the use of the kit, such as a missing library, which is no verdict. */
   usageError: UsageError | undefined;
-  /** How long the code may loop without yielding. */
   readonly #loopLimitMs: number;
   readonly #prompter: Prompter;
-  readonly #ambient: Ambient = { clock: this.clock, run: this };
+  readonly #ambient: Ambient;
   readonly #origins = new WeakMap<VirtualTimer, Origin>();
   #turn = { sinceMs: realNowMs(), calls: 0, spareReads: 0, ticks: 0 };
 
-  constructor(prompter: Prompter, settings: Settings, station: Station, loopLimitMs: number) {
+  constructor(prompter: Prompter, { settings, station, epochMs, loopLimitMs }: Setting) {
+    this.clock = new VirtualClock(epochMs);
+    this.#ambient = { clock: this.clock, run: this };
     this.#prompter = prompter;
     this.#loopLimitMs = loopLimitMs;
     this.driver = new ForcingDriver(prompter, this.clock, this);
     const outside: Station = {
-      devices: (wanted, driver) => this.#block(within(null, () => station.devices(wanted, driver))),
+      devices: (wanted, driver) =>
+        within(null, () => this.#open(() => station.devices(wanted, driver))),
       deviceFailed: (device, cause) => station.deviceFailed(device, cause),
       witness: (call, work) => within(null, () => this.#witness(station, call, work)),
     };
@@ -164,28 +173,36 @@ export class RealRun implements AmbientRun, ForcingHooks, TimerWatcher {
 
   #witness<T>(station: Station, call: NativeCall, work: () => T): T {
     const { backend, what } = call;
-    if (typeof what === 'string') {
-      const result = station.witness(call, work);
-      return what === 'opening' && result instanceof Promise ? this.#block(result) : result;
-    }
+    if (what === 'opening') return this.#open(() => station.witness(call, work));
+    if (typeof what === 'string') return station.witness(call, work);
     const onFake = this.#prompter.isFollowing ? this.driver.cues.get(what)?.call : undefined;
     const { plan } = this.rig.seams.find((seam) => seam.plan.name === backend)!;
     if (!onFake || !plan.ops.get(what.op)!.declared.readOnly) return station.witness(call, work);
     return station.witness(call, () => this.sides.catchUp(onFake, work) as T);
   }
 
-  #block<T extends Promise<unknown>>(work: T): T {
-    const done = (): void => {
- this.blockers.delete(work);
- this.driver.onChange();
-};
+  /** A side that does not open, or a device that does not come, is no failure of the scenario's. */
+  #open<T>(open: () => T): T {
+    const refuse = (cause: unknown): void => {
+      this.usageError ??=
+        cause instanceof UsageError ? cause : new UsageError(messageOf(cause), { cause });
+    };
+    try {
+      const opening = open();
+      if (opening instanceof Promise) this.#block(opening.catch(refuse));
+      return opening;
+    } catch (error) {
+      refuse(error);
+      throw error;
+    }
+  }
+
+  #block(work: Promise<unknown>): void {
     this.blockers.add(work);
-    work.then(done, (error: unknown) => {
-      // A side that does not open is no failure of the scenario's.
-      this.usageError ??= error instanceof UsageError ? error : new UsageError(messageOf(error), { cause: error });
-      done();
+    void work.finally(() => {
+      this.blockers.delete(work);
+      this.driver.onChange();
     });
-    return work;
   }
 
   noteArmed(timer: VirtualTimer): void {
@@ -213,7 +230,7 @@ export class RealRun implements AmbientRun, ForcingHooks, TimerWatcher {
         const what = `finalizes the object dropped at ${siteText(site)}`;
         world.trace?.add({ site, actor: 'finalizer' }, what);
         const collecting = world.runAs('finalizer', () => registration.finalize());
-        if (collecting) void this.#block(collecting);
+        if (collecting) this.#block(collecting);
       };
       registration.onWithdraw(this.#prompter.hold(this.#prompter.claim(FINALIZER, true), finalize));
     }

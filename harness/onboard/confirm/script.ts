@@ -64,7 +64,10 @@ export function syncCallNaming(backend: string, call: CallRecord): Naming {
 }
 
 export function drawNaming(kind: 'choice' | 'fault', label: string): Naming {
-  return { key: `${kind} ${label}`, text: `the ${kind} ${kind === 'fault' ? 'in ' : ''}"${label}"` };
+  return {
+    key: `${kind} ${label}`,
+    text: `the ${kind} ${kind === 'fault' ? 'in ' : ''}"${label}"`,
+  };
 }
 
 /** The line that is running tells the code's own timers and immediates from a side's. */

@@ -40,6 +40,19 @@ function spec(s: Steps, number: number): object {
   };
 }
 
+/**
+ * A hit is classed by the last call before its signal, and by whether time has passed since. So
+ * that the clock decides nothing, that call is made in the same tick.
+ */
+function signalling(s: Steps, send: (target: unknown, signal: unknown) => void): void {
+  const target = pid(s);
+  s.together(() => {
+    s.api.list();
+    if (s.chance(0.5)) s.api.stat(target);
+    send(target, s.pick(SIGNALS));
+  });
+}
+
 function start(s: Steps): void {
   const made = decoys(s);
   if (made.length >= MOST_DECOYS) return;
@@ -61,17 +74,19 @@ export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesContr
     },
     look: (s) => s.api[s.pick(['cmdline', 'stat', 'stat', 'threads', 'exe', 'uid'])](pid(s)),
     list: (s) => (s.chance(0.9) ? s.api.list() : s.api.getpid()),
-    kill: (s) => s.api.kill(pid(s), s.pick(SIGNALS)),
-    killGroup: (s) => s.api.kill(s.pick(decoys(s)).get('pid').negated(), s.pick(SIGNALS)),
+    kill: (s) => signalling(s, s.api.kill),
+    killGroup: (s) =>
+      signalling(s, (_, signal) => s.api.kill(s.pick(decoys(s)).get('pid').negated(), signal)),
     wait: (s) => s.api.wait(pid(s), { reap: s.chance(0.7) }),
     endChild(s) {
       const child = s.pick(s.results('spawn'));
       s.api.wait(child, { reap: s.chance(0.7) });
-      s.api.kill(child, s.pick(SIGNALS));
+      signalling(s, (_, signal) => s.api.kill(child, signal));
     },
     tryWait: (s) => s.api.tryWait(pid(s)),
     pidfdOpen: (s) => s.api.pidfdOpen(pid(s)),
-    pidfdSendSignal: (s) => s.api.pidfdSendSignal(s.handle('pidfd'), s.pick(SIGNALS)),
+    pidfdSendSignal: (s) =>
+      signalling(s, (_, signal) => s.api.pidfdSendSignal(s.handle('pidfd'), signal)),
     pidfdPoll: (s) => s.api.pidfdPoll(s.handle('pidfd')),
     pidfdClose: (s) => s.api.pidfdClose(s.handle('pidfd')),
     procOpen: (s) => s.api.procOpen(pid(s), s.pick(['cmdline', 'comm', 'stat', 'status'])),
@@ -87,8 +102,10 @@ export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesContr
     },
     race(s) {
       const op = s.pick(['stat', 'kill', 'pidfdOpen']);
-      s.standIn.fail(op, { fault: s.pick(['exited', 'recycled']) });
-      s.api[op](pid(s));
+      signalling(s, (target) => {
+        s.standIn.fail(op, { fault: s.pick(['exited', 'recycled']) });
+        s.api[op](target);
+      });
     },
     state: (s) => s.read(s.pick(decoys(s)).get(s.pick(['state', 'exit']))),
   },
