@@ -19,7 +19,9 @@ export const installScopes: () => () => void = shared(() => {
       const scope = scopes.getStore();
       return scope === undefined ? unscoped : (scope ?? undefined);
     },
-    set: (value: Ambient | undefined) => void (unscoped = value),
+    set(value: Ambient | undefined) {
+      unscoped = value;
+    },
   });
   return () => {
     Object.defineProperty(ambient, 'current', { value: unscoped, writable: true });
