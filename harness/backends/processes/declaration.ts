@@ -41,6 +41,11 @@ function judgeSignal({ controls }: { controls: ProcessesControls }): Objection |
   return stageOf(controls).witness.objection();
 }
 
+/** Signal 0 is how most code polls for an exit. */
+function onlyAsks({ args }: { args: unknown[] }): boolean {
+  return args[1] === 0;
+}
+
 /** Nothing obliges a caller to survive it, so it is opt-in. */
 function denied(op: string): { error(): Error; explored: false } {
   return { ...failing(op, 'denied', 'EPERM'), explored: false };
@@ -64,6 +69,7 @@ export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesC
       uid: { ...READ, faults: races('uid', BY_PID) },
       kill: {
         sync: true,
+        readOnly: onlyAsks,
         observe: judgeSignal,
         faults: { denied: denied('kill'), ...races('kill', BY_PID) },
       },
@@ -78,6 +84,7 @@ export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesC
       },
       pidfdSendSignal: {
         sync: true,
+        readOnly: onlyAsks,
         uses: { pidfd: 0 },
         observe: judgeSignal,
         faults: { denied: denied('pidfdSendSignal'), ...races('pidfdSendSignal', BY_HANDLE) },
@@ -105,6 +112,10 @@ export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesC
         },
       },
       wait: { waits: true, faults: races('wait', BY_PID) },
-      tryWait: { sync: true, faults: races('tryWait', BY_PID) },
+      tryWait: {
+        sync: true,
+        readOnly: (call) => !BY_PID(call)?.hasExited,
+        faults: races('tryWait', BY_PID),
+      },
     },
   });

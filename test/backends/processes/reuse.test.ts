@@ -110,6 +110,18 @@ describe('under the explorer', () => {
     expect(seen).toEqual(new Set(['ok', 'S', 'Z', 'ENOENT']));
   });
 
+  test.for(['signal 0', 'tryWait'])('polling with %s is no livelock', async (way) => {
+    const scenario = async (rig: Rig) => {
+      const { api, mayFail, start } = await rig.use(processesBackend);
+      mayFail();
+      const pid = way === 'tryWait' ? api.spawn(ENGINE) : start(ENGINE).pid;
+      api.kill(pid, 'SIGKILL');
+      if (way === 'tryWait') while (!api.tryWait(pid)) continue;
+      else while (codeOf(() => api.kill(pid, 0)) === 'ok') continue;
+    };
+    expect((await passes(scenario, { runs: 100 })).exhausted).toBe(true);
+  });
+
   test('a check of the start time fails only on the named collision', async () => {
     const scenario = (fault: 'recycled' | 'recycledInSameTick') => async (rig: Rig) => {
       const { api, start, mayFail } = await rig.use(processesBackend);
