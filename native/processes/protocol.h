@@ -13,8 +13,6 @@ constexpr std::size_t kMessageLimitBytes = 128 * 1024;
 
 // In place of an errno: the helper has failed, and the text says why.
 constexpr int kFailed = -1000;
-// The signal would end or stop the process that stands for the caller, so it was not sent.
-constexpr int kWouldEndCaller = -1001;
 
 // The same bits as in harness/backends/processes/kernel.ts.
 enum Trait : int {

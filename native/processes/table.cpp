@@ -139,7 +139,9 @@ void Table::settle() {
   for (bool anyEnded = true; std::exchange(anyEnded, false);) {
     for (const auto& [pid, id] : listed_) {
       if (id == kInitId || decoy(id).waitStatus()) continue;
-      for (const int signal : decoy(id).settle()) {
+      std::vector<int> signals = decoy(id).settle();
+      if (id == kCallerId && withheld_ != 0) signals.push_back(std::exchange(withheld_, 0));
+      for (const int signal : signals) {
         // CHLD merges with those that the kernel sends, so no count of it would mean anything.
         if (signal != SIGCHLD) receipts_.insert(receipts_.end(), {id, signal});
       }

@@ -63,6 +63,8 @@ class Table {
   void settle();
   void awaitFree(pid_t number);
 
+  // Whether the signal would end or stop the process that stands for the caller.
+  bool wouldEndCaller(pid_t pid, int signal);
   // The errno that is injected for a signal to that process, or 0.
   int refusal(pid_t pid, int signal);
   std::vector<pid_t> addressees(pid_t pid);
@@ -73,6 +75,8 @@ class Table {
   // Those that have not been reaped, by pid.
   std::map<pid_t, Id> listed_;
   std::vector<int> receipts_;
+  // A signal that was kept from the caller, and that `settle` will record as received.
+  int withheld_ = 0;
   pid_t nextPid_;
   Handle lastHandle_ = 0;
   HandleTable<Reference> references_{lastHandle_};

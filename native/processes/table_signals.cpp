@@ -1,5 +1,5 @@
-// Signalling. The kernel decides everything but who belongs to another user: the sandbox maps one
-// uid, so EPERM is injected.
+// Signalling. The kernel decides everything but two things. The sandbox maps one uid, so EPERM is
+// injected; and the caller is the test, which has to outlive even KILL.
 #include <csignal>
 
 #include "processes/pidfd.h"
@@ -7,18 +7,15 @@
 #include "processes/table.h"
 
 namespace stuntrig::processes {
-namespace {
 
 // The C library keeps the two numbers below SIGRTMIN from being blocked.
-bool cannotBeCaught(int signal) {
-  return signal == SIGKILL || signal == SIGSTOP || (signal > SIGSYS && signal < SIGRTMIN);
+bool Table::wouldEndCaller(pid_t pid, int signal) {
+  return pid == decoy(kCallerId).pid() &&
+         (signal == SIGKILL || signal == SIGSTOP || (signal > SIGSYS && signal < SIGRTMIN));
 }
-
-}  // namespace
 
 int Table::refusal(pid_t pid, int signal) {
   const Entry& target = entry(listed_.at(pid));
-  if (target.id == kCallerId && cannotBeCaught(signal)) return kWouldEndCaller;
   if (!(target.traits & kForeign) || signal < 0 || signal >= NSIG) return 0;
   return signal == SIGCONT && getsid(pid) == getsid(decoy(kCallerId).pid()) ? 0 : -EPERM;
 }
@@ -41,9 +38,11 @@ int Table::kill(pid_t pid, int signal) {
   const std::vector<pid_t> all = addressees(pid);
   std::vector<pid_t> permitted;
   for (const pid_t each : all) {
-    const int refused = refusal(each, signal);
-    if (refused == kWouldEndCaller) return refused;
-    if (refused == 0) permitted.push_back(each);
+    if (wouldEndCaller(each, signal)) {
+      withheld_ = signal;
+    } else if (refusal(each, signal) == 0) {
+      permitted.push_back(each);
+    }
   }
   int result = 0;
   if (permitted.size() == all.size()) {
@@ -51,7 +50,7 @@ int Table::kill(pid_t pid, int signal) {
   } else {
     for (const pid_t each : permitted) decoy(kCallerId).sendSignal(each, signal);
     // A broadcast does not report EPERM.
-    if (permitted.empty() && pid != -1) result = -EPERM;
+    if (permitted.empty() && withheld_ == 0 && pid != -1) result = -EPERM;
   }
   settle();
   return result;
@@ -64,7 +63,8 @@ int Table::signalPidfd(Handle handle, int signal) {
   if (!target || !target->isReaped()) {
     if (const int refused = refusal(target ? target->pid() : 1, signal)) return refused;
   }
-  const int result = processes::signalPidfd(reference->descriptor.get(), signal);
+  if (target && wouldEndCaller(target->pid(), signal)) withheld_ = signal;
+  const int result = processes::signalPidfd(reference->descriptor.get(), withheld_ ? 0 : signal);
   settle();
   return result;
 }

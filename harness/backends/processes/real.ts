@@ -25,7 +25,6 @@ interface Link {
 type Request = [verb: string, ...args: (string | number)[]];
 
 const FAILED = -1000;
-const WOULD_END_CALLER = -1001;
 
 let helper: string | undefined;
 
@@ -42,13 +41,11 @@ function statIn(text: string): ProcessStat {
 export class RealKernel implements Kernel {
   readonly isFake = false;
   readonly #link: Link;
-  readonly #context: Pick<SideContext, 'fakeOnly'>;
   readonly #pid: number;
 
-  constructor(context: Pick<SideContext, 'fakeOnly'>) {
+  constructor() {
     const NativeLink = loadAddon()['ProcessesLink'] as new (executable: string) => Link;
     this.#link = new NativeLink((helper ??= locateBuilt('stuntrig-processes')));
-    this.#context = context;
     try {
       this.#pid = this.describe(CALLER_ID).pid;
     } catch (cause) {
@@ -165,9 +162,6 @@ export class RealKernel implements Kernel {
     const result = Number.parseInt(reply, 10);
     const text = reply.slice(reply.indexOf('\n') + 1);
     if (result === FAILED) throw new Error(text);
-    if (result === WOULD_END_CALLER) {
-      this.#context.fakeOnly('a real caller does not outlive a signal that cannot be caught');
-    }
     return { result, text };
   }
 
@@ -182,5 +176,5 @@ export class RealKernel implements Kernel {
 }
 
 export function openReal(context: SideContext): ProcessesSide {
-  return sideOver(new RealKernel(context), context, 'processes: Linux, in a private PID namespace');
+  return sideOver(new RealKernel(), context, 'processes: Linux, in a private PID namespace');
 }

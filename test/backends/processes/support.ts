@@ -1,4 +1,3 @@
-import assert from 'node:assert';
 import { ProcessError } from 'stuntrig';
 import { RealKernel } from '../../../harness/backends/processes/real.ts';
 
@@ -17,5 +16,5 @@ export const ENGINE = ['/srv/e2e/llama-server', '--port', '1'];
 
 /** For `needs`: throws the remedy unless real processes can be had here. */
 export function realProcesses(): void {
-  new RealKernel({ fakeOnly: assert.fail }).dispose();
+  new RealKernel().dispose();
 }

@@ -35,10 +35,15 @@ test("init is another user's", ({ processes: { api } }) => {
   expect(codeOf(() => api.kill(1, 0))).toBe('EPERM');
 });
 
-test('the caller survives a signal to itself', ({ processes: { api, caller } }) => {
-  api.kill(api.getpid(), 'SIGTERM');
-  expect(api.stat(api.getpid()).state).toBe('S');
-  expect(caller.signals).toEqual(['SIGTERM']);
+test('the caller survives any signal, which its group does not', ({ processes }) => {
+  const { api, caller, runner } = processes;
+  const pidfd = api.pidfdOpen(caller.pid);
+  api.kill(caller.pid, 'SIGTERM');
+  api.pidfdSendSignal(pidfd, 'SIGSTOP');
+  api.kill(0, 'SIGKILL');
+  expect(api.stat(caller.pid)).toMatchObject({ state: 'S', ppid: 1 });
+  expect([caller.signals, runner.state]).toEqual([['SIGTERM', 'SIGSTOP', 'SIGKILL'], 'gone']);
+  api.pidfdClose(pidfd);
 });
 
 test('a closed, forged or leaked pidfd is reported', ({ rig, processes: { api, start } }) => {
