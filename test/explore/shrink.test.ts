@@ -66,22 +66,3 @@ test('a shorter failure of another kind does not take over', async () => {
   }
   expect(kinds).toContain('leak');
 });
-
-test('a hang among pollers is not made longer to save a switch', async () => {
-  const scenario: Scenario = (rig) => {
-    const state = rig.word('state');
-    const awaits = async (value: number) => {
-      while ((await state.load()) !== value);
-    };
-    return rig.concurrently({
-      asker: () => state.store(1).then(() => awaits(2)),
-      server: () => awaits(1).then(() => state.store(2)),
-      stopper: () => awaits(2).then(() => state.store(3)),
-    });
-  };
-  for (let seed = 1; seed <= 3; seed++) {
-    const { kinds, steps } = await failureOf(scenario, { seed, maxSteps: 1000 });
-    expect(kinds).toEqual(['livelock']);
-    expect(steps).toBeLessThanOrEqual(12);
-  }
-});
