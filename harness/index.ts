@@ -31,7 +31,15 @@ export {
   type MutantsOptions,
 } from './mutants/check-mutants.ts';
 export * from './backends/transfer/index.ts';
-export { check, explore, replay, type SearchResult } from './explore/index.ts';
+export {
+  check,
+  confirm,
+  type Confirmation,
+  type ConfirmOptions,
+  explore,
+  replay,
+  type SearchResult,
+} from './check.ts';
 export type { ExploreOptions } from './explore/options.ts';
 export type { Failure } from './explore/failure.ts';
 export type { Scenario } from './explore/run.ts';
