@@ -1,4 +1,4 @@
-import type { ChildCommand, ChildResult, ChipApi } from 'stuntrig';
+import type { ChipChildCommand, ChipChildResult, ChipApi } from 'stuntrig';
 import type { Engine } from './engine.ts';
 import { Mailbox } from './mailbox.ts';
 
@@ -54,7 +54,7 @@ export class Children implements Engine {
     throw new Overdue(`The children were not all ready in ${this.#deadlineMs} ms.`);
   }
 
-  send(rank: number, command: ChildCommand): Promise<ChildResult> {
+  send(rank: number, command: ChipChildCommand): Promise<ChipChildResult> {
     return this.mailboxes.get(rank)!.send(command);
   }
 

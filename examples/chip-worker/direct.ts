@@ -1,7 +1,7 @@
-import type { ChildCommand, ChildResult, Chip, ChipApi, ChipBuffer } from 'stuntrig';
+import type { ChipChildCommand, ChipChildResult, Chip, ChipApi, ChipBuffer } from 'stuntrig';
 import { type Engine, Queue } from './engine.ts';
 
-const NOTHING: ChildResult = { value: 0, data: new Uint8Array(0) };
+const NOTHING: ChipChildResult = { value: 0, data: new Uint8Array(0) };
 
 /** One chip in this process, behind the commands that a child would take. */
 export class DirectChip implements Engine {
@@ -24,7 +24,7 @@ export class DirectChip implements Engine {
     await this.#api.init(this.#chip, this.#device);
   }
 
-  async send(_rank: number, command: ChildCommand): Promise<ChildResult> {
+  async send(_rank: number, command: ChipChildCommand): Promise<ChipChildResult> {
     const api = this.#api;
     const chip = this.#chip!;
     const buffer = (id: number): ChipBuffer => this.#buffers.get(id)!;

@@ -1,17 +1,17 @@
 import type {
-  ChildCommand,
-  ChildExit,
-  ChildResult,
+  ChipChildCommand,
+  ChipChildExit,
+  ChipChildResult,
   ChipApi,
   ChipChild,
-  MailboxState,
+  ChipMailboxState,
 } from 'stuntrig';
 import { Queue } from './engine.ts';
 
 export class ChildDied extends Error {
   override readonly name = 'ChildDied';
 
-  constructor({ code, signal }: ChildExit) {
+  constructor({ code, signal }: ChipChildExit) {
     super(`The child ended with ${signal ?? `code ${code}`}.`);
   }
 }
@@ -21,7 +21,7 @@ export class Mailbox {
   readonly child: ChipChild;
   readonly #api: ChipApi;
   readonly #requests = new Queue();
-  #exited: Promise<ChildExit> | undefined;
+  #exited: Promise<ChipChildExit> | undefined;
 
   constructor(api: ChipApi, child: ChipChild) {
     this.#api = api;
@@ -34,7 +34,7 @@ export class Mailbox {
     await this.#api.storeState(this.child, 'IDLE');
   }
 
-  send(command: ChildCommand): Promise<ChildResult> {
+  send(command: ChipChildCommand): Promise<ChipChildResult> {
     const api = this.#api;
     const { child } = this;
     const isTask = command.op === 'run';
@@ -58,7 +58,7 @@ export class Mailbox {
   }
 
   /** One wait serves every attempt to close, so that none is still pending at the release. */
-  exited(): Promise<ChildExit> {
+  exited(): Promise<ChipChildExit> {
     return (this.#exited ??= this.#api.waitExit(this.child));
   }
 
@@ -67,7 +67,7 @@ export class Mailbox {
     await this.#api.releaseChild(this.child);
   }
 
-  async #waitFor(...wanted: MailboxState[]): Promise<MailboxState> {
+  async #waitFor(...wanted: ChipMailboxState[]): Promise<ChipMailboxState> {
     let state = await this.#api.loadState(this.child);
     while (!wanted.includes(state)) {
       const seen = state;

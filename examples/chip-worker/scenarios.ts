@@ -4,7 +4,7 @@ import {
   chipBackend,
   ChipError,
   type ChipStandIn,
-  type MailboxState,
+  type ChipMailboxState,
   retainersOf,
   type Rig,
   vectorAdd,
@@ -50,7 +50,7 @@ async function openMailbox(
 interface ShutdownOptions {
   readonly stickyShutdown?: boolean;
   /** Is told which store, if any, overwrote the shutdown, whether the run ended or hung. */
-  readonly onEnd?: (erasedBy: MailboxState | undefined) => void;
+  readonly onEnd?: (erasedBy: ChipMailboxState | undefined) => void;
 }
 
 /** A command and a shutdown at once, with no lease and no deadline. */

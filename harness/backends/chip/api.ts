@@ -34,11 +34,11 @@ export interface Span {
   readonly sizeBytes?: number;
 }
 
-export type MailboxState = keyof typeof State;
-export type ChildStep = keyof typeof Step;
+export type ChipMailboxState = keyof typeof State;
+export type ChipChildStep = keyof typeof Step;
 
 /** `run` is a task; the others are control commands. A child's buffers are plain numbers. */
-export type ChildCommand =
+export type ChipChildCommand =
   | { readonly op: 'malloc'; readonly sizeBytes: number }
   | { readonly op: 'free'; readonly buffer: number }
   | {
@@ -59,7 +59,7 @@ export type ChildCommand =
   | { readonly op: 'memoryInUse' }
   | { readonly op: 'reset' };
 
-export interface ChildResult {
+export interface ChipChildResult {
   /** The buffer from `malloc`, the bytes from `memoryInUse`, and otherwise 0. */
   readonly value: number;
   /** What `copyFrom` read. */
@@ -67,7 +67,7 @@ export interface ChildResult {
 }
 
 /** As in Node's `exit` event. The code is 0 after a shutdown, 1 after a failed init, 3 for an orphan. */
-export interface ChildExit {
+export interface ChipChildExit {
   readonly code: number | null;
   readonly signal: string | null;
 }
@@ -117,29 +117,29 @@ export interface DirectApi {
 export interface ChildApi {
   /** Resolves once the process exists. Its init may fail later. */
   readonly spawnChild: (device: number, options?: ChildOptions) => Promise<Child>;
-  readonly loadState: (child: Child) => Promise<MailboxState>;
-  readonly storeState: (child: Child, state: MailboxState) => Promise<void>;
+  readonly loadState: (child: Child) => Promise<ChipMailboxState>;
+  readonly storeState: (child: Child, state: ChipMailboxState) => Promise<void>;
   /** A load that waits until the state is no longer `seen`, or the child has exited. */
-  readonly waitState: (child: Child, seen: MailboxState) => Promise<MailboxState>;
+  readonly waitState: (child: Child, seen: ChipMailboxState) => Promise<ChipMailboxState>;
   readonly loadShutdown: (child: Child) => Promise<boolean>;
   /** Sets the sticky shutdown word, which nothing clears. */
   readonly storeShutdown: (child: Child) => Promise<void>;
   readonly loadError: (child: Child) => Promise<ChipError | undefined>;
   readonly clearError: (child: Child) => Promise<void>;
   /** Its data or code must fit in 64 KiB. */
-  readonly storeCommand: (child: Child, command: ChildCommand) => Promise<void>;
-  readonly loadResult: (child: Child) => Promise<ChildResult>;
+  readonly storeCommand: (child: Child, command: ChipChildCommand) => Promise<void>;
+  readonly loadResult: (child: Child) => Promise<ChipChildResult>;
 
   /** The parent's whole side of the start: waits for `INIT_READY`, and answers with `IDLE`. */
   readonly waitReady: (child: Child) => Promise<void>;
   /** The parent's whole side of one command or task. */
-  readonly request: (child: Child, command: ChildCommand) => Promise<ChildResult>;
+  readonly request: (child: Child, command: ChipChildCommand) => Promise<ChipChildResult>;
 
   /** `undefined` while the child lives. */
-  readonly pollExit: (child: Child) => Promise<ChildExit | undefined>;
-  readonly waitExit: (child: Child) => Promise<ChildExit>;
+  readonly pollExit: (child: Child) => Promise<ChipChildExit | undefined>;
+  readonly waitExit: (child: Child) => Promise<ChipChildExit>;
   /** Sends KILL, unless the child has exited, and waits for the exit. */
-  readonly kill: (child: Child) => Promise<ChildExit>;
+  readonly kill: (child: Child) => Promise<ChipChildExit>;
   /** Unmaps the mailbox of a child that has exited. */
   readonly releaseChild: (child: Child) => Promise<void>;
 }
@@ -153,12 +153,12 @@ export interface ChildHold {
 }
 
 export interface ChildView {
-  readonly state: MailboxState;
+  readonly state: ChipMailboxState;
   readonly shutdown: boolean;
   /** The state that last overwrote `SHUTDOWN`, if any has. */
-  readonly erasedBy: MailboxState | undefined;
-  readonly heldAt: ChildStep | undefined;
-  readonly exit: ChildExit | undefined;
+  readonly erasedBy: ChipMailboxState | undefined;
+  readonly heldAt: ChipChildStep | undefined;
+  readonly exit: ChipChildExit | undefined;
   /** Only a real child has one. */
   readonly pid: number | undefined;
 }
@@ -186,7 +186,7 @@ export interface ChipControls {
   readonly holdRuns: (chip: Chip) => void;
   readonly resumeRuns: (chip: Chip) => void;
   /** Stops a child, or the next to be spawned, before that step. The test fails if it never does. */
-  readonly holdChild: (child: Child | 'next', step: ChildStep) => ChildHold;
+  readonly holdChild: (child: Child | 'next', step: ChipChildStep) => ChildHold;
   /** Ends all of the child's holds, and any hang that a fault caused. */
   readonly resumeChild: (child: Child) => void;
   /** To the child, its parent has died. */

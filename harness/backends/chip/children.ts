@@ -1,6 +1,12 @@
 /** The calls on a worker in a child process, over either runtime. */
 import { constants } from 'node:os';
-import type { ChildApi, ChildCommand, ChildExit, ChildResult, MailboxState } from './api.ts';
+import type {
+  ChildApi,
+  ChipChildCommand,
+  ChipChildExit,
+  ChipChildResult,
+  ChipMailboxState,
+} from './api.ts';
 import type { Eager } from './direct.ts';
 import type { ChildEntry, Directory } from './directory.ts';
 import { ChipError, codeOf } from './error.ts';
@@ -9,7 +15,7 @@ import { Exit, Fate, State, STATE_NAMES, Word } from './protocol.ts';
 import { commandRequest, object, wrong } from './requests.ts';
 import { andThen, type ChildPort, type Soon } from './runtime.ts';
 
-export function exitOf(port: ChildPort): ChildExit | undefined {
+export function exitOf(port: ChildPort): ChipChildExit | undefined {
   const exit = port.load(Word.exit);
   if (exit === Exit.running) return undefined;
   if (exit >= 0) return { code: exit, signal: null };
@@ -25,7 +31,7 @@ function maskOf(holds: Iterable<{ readonly bit: number }>): number {
   return [...holds].reduce((mask, { bit }) => mask | bit, 0);
 }
 
-function stateNumber(where: string, state: MailboxState): number {
+function stateNumber(where: string, state: ChipMailboxState): number {
   if (STATE_NAMES.includes(state)) return State[state];
   throw wrong(where, `one of ${STATE_NAMES.join(', ')}`, state);
 }
@@ -36,7 +42,7 @@ function died(op: string, port: ChildPort): ChipError {
   return new ChipError(op, 'child-died', `the child ${how}`);
 }
 
-function resultOf(port: ChildPort): ChildResult {
+function resultOf(port: ChildPort): ChipChildResult {
   const { status, value, data } = port.loadReply();
   return { value: status < 0 ? 0 : value, data };
 }
@@ -60,7 +66,7 @@ export function childApi(directory: Directory): Eager<ChildApi> {
     return directory.errorOf(entry.op, entry, entry.port.loadReply());
   }
 
-  function storeCommand(where: string, child: ChildHandle, command: ChildCommand): ChildEntry {
+  function storeCommand(where: string, child: ChildHandle, command: ChipChildCommand): ChildEntry {
     const doom = directory.takeDoom();
     const entry = directory.child(where, child);
     const { port } = entry;
@@ -105,8 +111,10 @@ export function childApi(directory: Directory): Eager<ChildApi> {
     loadState: (child) => STATE_NAMES[portOf('loadState', child).load(Word.state)]!,
     storeState(child, state) {
       const entry = directory.child('storeState', child);
-      entry.port.store(Word.state, stateNumber('storeState: state', state));
+      const number = stateNumber('storeState: state', state);
+      // Before the store, which is what wakes a `waitReady`.
       entry.acknowledged = true;
+      entry.port.store(Word.state, number);
     },
     waitState(child, seen) {
       const number = stateNumber('waitState: seen', seen);
@@ -129,8 +137,8 @@ export function childApi(directory: Directory): Eager<ChildApi> {
       return andThen(stateWhen(port, started), (state) => {
         if (entry.acknowledged) return;
         if (state !== State.INIT_READY) throw errorOf(entry) ?? died('init', port);
-        port.store(Word.state, State.IDLE);
         entry.acknowledged = true;
+        port.store(Word.state, State.IDLE);
       });
     },
     request(child, command) {

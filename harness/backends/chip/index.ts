@@ -1,11 +1,11 @@
 export type {
-  ChildCommand,
-  ChildExit,
-  ChildResult,
-  ChildStep,
+  ChipChildCommand,
+  ChipChildExit,
+  ChipChildResult,
+  ChipChildStep,
   ChipApi,
   ChipCallable,
-  MailboxState,
+  ChipMailboxState,
 } from './api.ts';
 export { chipBackend, type ChipStandIn } from './declaration.ts';
 export { ChipError, type ChipErrorCode } from './error.ts';

@@ -4,6 +4,7 @@ import { settlesWithin } from '../../core/real-time.ts';
 import type { SideContext } from '../../core/side.ts';
 import type { DeviceInfo } from './api.ts';
 import { type ChipDriver, openDeviceDriver } from './driver.ts';
+import { lockstepOn } from './lockstep.ts';
 import { chipAddon, encode, type NativeChild, WorkerThread } from './native.ts';
 import { Poller } from './poller.ts';
 import { Exit, Op, Status, Word } from './protocol.ts';
@@ -151,6 +152,7 @@ export async function openReal(context: SideContext): Promise<ChipSide> {
   const devices = await context.devices(driver);
   const runtime = new RealRuntime(driver, devices, context);
   return sideOver(runtime, context, {
+    lockstep: () => lockstepOn(runtime),
     close: () => runtime.close(),
     description: `chips: ${driver.describe(devices)}`,
   });

@@ -1,6 +1,6 @@
 /** Checks what callers pass, and turns it into requests. A wrong type is a `TypeError`. */
 import { inspect } from 'node:util';
-import type { ChildCommand, ChipCallable, RunArgs } from './api.ts';
+import type { ChipChildCommand, ChipCallable, RunArgs } from './api.ts';
 import { ChipError } from './error.ts';
 import { Limit, Op } from './protocol.ts';
 import type { Request } from './runtime.ts';
@@ -87,7 +87,7 @@ export function runRequest<Buffer>(
   };
 }
 
-export function commandRequest(where: string, command: ChildCommand): Request {
+export function commandRequest(where: string, command: ChipChildCommand): Request {
   object(`${where}: command`, command);
   const { op } = command;
   const bufferOf = (buffer: number): number => whole(`${op}: buffer`, buffer);

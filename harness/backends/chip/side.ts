@@ -2,7 +2,7 @@
 import { UsageError } from '../../core/errors.ts';
 import { defineSide, type Side, type SideContext, type SideParts } from '../../core/side.ts';
 import { checkChoice, checkFields, checkInteger, listOf } from '../../core/usage.ts';
-import type { ChildHold, ChildStep, ChipApi, ChipControls } from './api.ts';
+import type { ChildHold, ChipChildStep, ChipApi, ChipControls } from './api.ts';
 import { applyHolds, childApi, exitOf } from './children.ts';
 import { directApi } from './direct.ts';
 import { type ChildEntry, Directory } from './directory.ts';
@@ -15,7 +15,7 @@ export const DIRECTORY: unique symbol = Symbol('directory');
 
 export type ChipSide = Side<ChipApi, ChipControls>;
 
-function holdChild(directory: Directory, child: Child | 'next', step: ChildStep): ChildHold {
+function holdChild(directory: Directory, child: Child | 'next', step: ChipChildStep): ChildHold {
   const { context, runtime } = directory;
   checkChoice('holdChild: step', step ?? null, STEP_NAMES);
   const target = child === 'next' ? undefined : directory.child('holdChild', child);

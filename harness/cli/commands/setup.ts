@@ -1,15 +1,19 @@
 /** `stuntrig setup` */
-import { existsSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { openDeviceDriver } from '../../backends/chip/driver.ts';
 import { NIXL_WHEEL } from '../../backends/transfer/library.ts';
 import { openRealDriver } from '../../backends/transfer/real.ts';
-import { UsageError } from '../../core/errors.ts';
-import { readSettings } from '../../core/settings.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import { readSettings, type Settings } from '../../core/settings.ts';
 import { build } from './build.ts';
 import type { Command } from '../command.ts';
 import { openInstallDir, runVisibly, works } from '../project.ts';
 
 const PIP_COMMANDS = [['python3', '-m', 'pip'], ['pip3'], ['pip']] as const;
+const POCL_PACKAGES = ['ocl-icd-libopencl1', 'pocl-opencl-icd'];
+/** Where OpenCL's loader looks for drivers, unless the environment names another place. */
+const ICD_FOLDER = '/etc/OpenCL/vendors';
 
 function installNixl(force: boolean): void {
   const { requirement, folder, library } = NIXL_WHEEL;
@@ -62,15 +66,52 @@ function checkNixl(path: string | undefined): void {
   console.log(`Hardware mode is ready, on ${library}`);
 }
 
-function setup(force: boolean): void {
-  const { nixl } = readSettings();
+function hasOpenCl(): boolean {
+  if (process.env['OCL_ICD_VENDORS'] || process.env['OCL_ICD_FILENAMES']) return true;
+  // The loader looks for drivers only once, so it must not be asked while there is none.
+  if (!existsSync(ICD_FOLDER) || readdirSync(ICD_FOLDER).length === 0) return false;
+  try {
+    openDeviceDriver({ driver: 'opencl' });
+    return true;
+  } catch (error) {
+    return !messageOf(error).includes('libOpenCL.so.1');
+  }
+}
+
+/** PoCL is a system package. Anyone but root is told the command by the check that follows. */
+function installPocl(): void {
+  if (process.getuid?.() !== 0 || !works('apt-get', '--version')) return;
+  console.log('This machine has no OpenCL. Installing PoCL, which makes a device of the CPU.');
+  const failure = 'apt-get could not install PoCL. STUNTRIG_DRIVER=host needs no OpenCL.';
+  runVisibly('apt-get', ['update'], failure);
+  runVisibly('apt-get', ['install', '--yes', '--no-install-recommends', ...POCL_PACKAGES], failure);
+}
+
+async function checkChips(settings: Settings): Promise<void> {
+  const driver = openDeviceDriver(settings);
+  const device = settings.devices?.[0] ?? 0;
+  try {
+    await driver.recover(device);
+  } catch (cause) {
+    const problem = `Device ${device} does not work: ${messageOf(cause)}`;
+    throw new UsageError(`${problem}\nThis is ${driver.description}.`, { cause });
+  }
+  console.log(`Chips are ready, on ${driver.describe([device])}`);
+}
+
+async function setup(force: boolean): Promise<void> {
+  const settings = readSettings();
+  const { nixl, driver = 'opencl' } = settings;
   build(force);
   if (nixl === undefined) installNixl(force);
   checkNixl(nixl);
+  if (driver === 'opencl' && !hasOpenCl()) installPocl();
+  await checkChips(settings);
 }
 
 export const command: Command = {
-  summary: "Build the addon, install NVIDIA's NIXL from PyPI, and check that both load",
+  summary:
+    'Build the addon, install NIXL (PyPI) and, as root with no OpenCL, PoCL (apt); check all',
   flags: { force: { help: 'build and install again' } },
   run: (args) => setup(args.has('force')),
 };

@@ -130,8 +130,9 @@ async function stop(api: ChipApi, child: ChipChild) {
 }
 
 test('a parent that polls loses the shutdown only without the sticky word', async () => {
-  const { kinds, report } = await failureOf(polling(false), { maxSteps: 400 });
+  const { kinds, steps, report } = await failureOf(polling(false), { maxSteps: 400 });
   expect(kinds).toEqual(['livelock']);
+  expect(steps).toBeLessThan(40);
   expect(report).toMatch(/stuck: stop .*pollExit/);
   await passes(polling(true), { runs: 500 });
 });

@@ -19,6 +19,16 @@ describe("a child's mailbox", () => {
     await dispose(api, child);
   });
 
+  test('ends the wait for a start that the parent answers by hand', async ({ chips, device }) => {
+    const { api } = chips;
+    chips.fail('spawnChild', { fault: 'initHangs' });
+    const child = await api.spawnChild(device);
+    const waiting = api.waitReady(child);
+    await api.storeState(child, 'IDLE');
+    await expect(waiting).resolves.toBeUndefined();
+    await dispose(api, child);
+  });
+
   test('has the error of a failed init', async ({ api }) => {
     const child = await api.spawnChild(999);
     expect(await api.waitExit(child)).toEqual({ code: 1, signal: null });
