@@ -41,8 +41,8 @@ export const test: TestAPI<Fixtures> = base.extend<Fixtures & { stuntrigTest: Te
   ],
   rig: ({ stuntrigTest }, use) => use(stuntrigTest.rig),
   devices: async ({ rig }, use) => use(await rig.devices()),
-  explore: ({ task, skip, signal, onTestFinished }, use) =>
-    use(exploreIn({ task, skip, signal, onTestFinished })),
+  explore: ({ task, skip, signal, onTestFinished, stuntrigTest }, use) =>
+    use(exploreIn({ task, skip, signal, onTestFinished }, () => stuntrigTest.rig.station)),
   clock: ({ rig }, use) => use(useClock(rig)),
   transfer: async ({ rig }, use) => use(await rig.use(transferBackend)),
   chips: async ({ rig }, use) => use(await rig.use(chipBackend)),
