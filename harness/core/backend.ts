@@ -164,7 +164,7 @@ function compileOp(backend: string, name: string, declared: LooseOp, kinds: Plan
   const isMethod = namesReceiver || methodOf !== undefined;
   return {
     name,
-    declared,
+    declared: withEvery(OP_FIELDS, declared),
     hash: hashText(where),
     member: name.slice(dot + 1),
     isMethod,
@@ -173,6 +173,11 @@ function compileOp(backend: string, name: string, declared: LooseOp, kinds: Plan
     faults,
     ...shape,
   };
+}
+
+/** Each call reads a dozen fields, which V8 finds far sooner if all declarations have one shape. */
+function withEvery<T extends object>(fields: readonly string[], declared: T): T {
+  return Object.fromEntries(fields.map((field) => [field, Reflect.get(declared, field)])) as T;
 }
 
 function compileFault(

@@ -73,6 +73,7 @@ export class Lifetimes {
 
   /** The release took effect. */
   release(call: Call): void {
+    if (call.closing.length === 0 && call.repeats === undefined) return;
     for (const handle of call.repeats ?? []) {
       // The first release has failed meanwhile, so this one did the work.
       if (handle.state !== 'live' || --handle.opens > 0) continue;
@@ -103,7 +104,10 @@ export class Lifetimes {
   }
 
   settle(call: Call): void {
-    for (const { users } of call.used) users.splice(users.indexOf(call), 1);
+    for (const { users } of call.used) {
+      if (users[users.length - 1] === call) users.pop();
+      else users.splice(users.indexOf(call), 1);
+    }
   }
 
   recordLeaks(): void {

@@ -8,8 +8,6 @@ export class Choices {
   readonly values: number[] = [];
   /** The steps taken, beginning with the scenario's own start. */
   readonly taken: Offer[] = [];
-  /** For each step taken, a fingerprint of it and of the choices that it offered. */
-  readonly prints: number[] = [];
   /** The position of the last step in which a choice was not the usual one. */
   lastUnusual = 0;
   readonly #chooser: Chooser;
@@ -31,8 +29,17 @@ export class Choices {
   noteStep(offer: Offer, width: number): void {
     offer.width = width;
     this.taken.push(offer);
-    const print = mix(offer.hash, width);
-    this.prints.push(offer.location === undefined ? print : hashText(offer.location, print));
+  }
+
+  /** For each step taken, a fingerprint of it and of the choices that it offered. */
+  fingerprints(): number[] {
+    return this.taken.map(({ hash, width, location, draws = [] }) => {
+      const print = mix(hash, width);
+      return draws.reduce(
+        (sum, { label, count }) => hashText(label, mix(sum, count)),
+        location === undefined ? print : hashText(location, print),
+      );
+    });
   }
 
   /** A choice within the current step. */
@@ -43,8 +50,7 @@ export class Choices {
     this.values.push(value);
     if (value !== 0) this.lastUnusual = position + (kind === 'partner' ? 1 : 0);
     if (kind === 'partner' || kind === 'offset') return value;
-    this.prints[position] = hashText(label, mix(this.prints[position]!, count));
-    (this.taken[position]!.draws ??= []).push({ kind, value });
+    (this.taken[position]!.draws ??= []).push({ kind, value, label, count });
     return value;
   }
 }

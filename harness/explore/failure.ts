@@ -68,9 +68,10 @@ export function* withDetail(stage: Stage, run: Run): Script<Run> {
 /** The step at which two runs of the same choices parted, if they did. */
 export function partingStep(first: Run, second: Run): number | undefined {
   const [a, b] = [first.choices, second.choices];
-  const at = a.prints.findIndex((print, index) => print !== b.prints[index]);
+  const prints = b.fingerprints();
+  const at = a.fingerprints().findIndex((print, index) => print !== prints[index]);
   if (at >= 0) return a.taken[at]!.step;
-  return b.taken[a.prints.length]?.step;
+  return b.taken[a.taken.length]?.step;
 }
 
 export function nondeterminism(what: string): Finding {
@@ -117,7 +118,8 @@ export function verdictOf(
   from: Provenance,
   shrunkFrom?: number,
 ): Verdict {
-  const { taken, values, prints, lastUnusual } = run.choices;
+  const { taken, values, lastUnusual } = run.choices;
+  const prints = run.choices.fingerprints();
   const { steps, failingAt } = run;
   const vouchedFor = Math.min(failingAt, lastUnusual + PRINTS_PAST_THE_CHOICES) + 1;
   const token = encodeToken(tokenFor(run.rules, values, prints.slice(0, vouchedFor)));

@@ -46,7 +46,8 @@ export function endlessRun(taken: readonly Offer[], returned: boolean): Hang {
 
 /** The shortest cycle that fills the last quarter of the run, and the position where it begins. */
 function repetition(taken: readonly Offer[]): { start: number; period?: number } {
-  const same = (a: Offer, b: Offer): boolean => a.hash === b.hash && a.location === b.location;
+  const same = (a: Offer, b: Offer): boolean =>
+    a.kind === b.kind && a.name === b.name && a.location === b.location;
   for (let period = 1; period <= Math.min(LONGEST_PERIOD, taken.length / 8); period++) {
     let start = taken.length - period;
     while (start > 0 && same(taken[start - 1]!, taken[start - 1 + period]!)) start--;

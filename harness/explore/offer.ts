@@ -26,13 +26,14 @@ export type DrawKind = 'value' | 'fault' | 'event' | 'partner' | 'offset';
 export interface Draw {
   readonly kind: DrawKind;
   readonly value: number;
+  readonly label: string;
+  readonly count: number;
 }
 
 /** Something that the scheduler may run next. Once taken, it is the record of that step. */
 export class Offer {
   readonly kind: OfferKind;
   readonly name: string;
-  readonly hash: number;
   /** Whether it could land amid another step's microtasks. Timers and the like never do. */
   readonly canPair: boolean;
   readonly task: Task;
@@ -66,10 +67,13 @@ export class Offer {
   constructor(kind: OfferKind, name: string, task: Task, run: () => void) {
     this.kind = kind;
     this.name = name;
-    this.hash = hashText(name, KIND_SEEDS[kind]);
     this.canPair = kind === 'step' || kind === 'call' || kind === 'word' || kind === 'start';
     this.task = task;
     this.run = run;
+  }
+
+  get hash(): number {
+    return hashText(this.name, KIND_SEEDS[this.kind]);
   }
 
   /** Whether a report counts it: it is neither the kit's bookkeeping nor a mere repeat. */

@@ -16,7 +16,7 @@ import { type Ambient, ambient } from './ambient/current.ts';
 import { countTicks } from './ambient/ticks.ts';
 
 const SMALLEST_BATCH = 4;
-const LARGEST_BATCH = 256;
+const LARGEST_BATCH = 1024;
 /** Turns given to a chain of real immediates before it counts as endless. */
 const TURN_LIMIT = 10_000;
 

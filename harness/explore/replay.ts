@@ -44,8 +44,8 @@ export function* replayScript(
 
 /** Where the run left the token's path, as in "at step 3, …", if it did. */
 export function describeDivergence(token: Token, run: Run): string | undefined {
-  const { prints, taken } = run.choices;
-  const at = divergence(token, prints);
+  const { taken } = run.choices;
+  const at = divergence(token, run.choices.fingerprints());
   if (at === undefined) return undefined;
   if (at < 0) return `at or before step ${taken[token.prints.length - 1]!.step}`;
   const offer = taken[at];

@@ -15,11 +15,13 @@ const STEP_LIMIT = 1_000_000;
 /** A candidate for an endless run is given up this many steps after the original began to repeat. */
 const STEPS_PAST_THE_KNEE = 400;
 
+type Drawn = Pick<Draw, 'kind' | 'value'>;
+
 interface Move {
   readonly task: number;
   readonly actor: number;
   readonly kind: OfferKind;
-  readonly draws: readonly Draw[];
+  readonly draws: readonly Drawn[];
   readonly offset: number | undefined;
   readonly persists: boolean;
 }
@@ -29,7 +31,7 @@ type Plan = readonly Move[];
 /** Takes the plan's first move that is on offer, and the usual one when there is none. */
 class Guided implements Chooser {
   readonly #moves: Move[];
-  #draws: Draw[];
+  #draws: Drawn[];
   #taken = 0;
   #offset = 0;
 
