@@ -29,10 +29,15 @@ function decode(bytes: Buffer): string {
   }
 }
 
+/** Programs that write JSON give null for a field that they leave out. */
+function withoutNullFields(this: unknown, key: string, value: unknown): unknown {
+  return value === null && key !== '' && !Array.isArray(this) ? undefined : value;
+}
+
 function parse(json: string): unknown {
   if (json.trim() === '') throw new Error('It is empty.');
   try {
-    return JSON.parse(json);
+    return JSON.parse(json, withoutNullFields);
   } catch (cause) {
     const message = messageOf(cause);
     const position = /at position (\d+)/.exec(message)?.[1];

@@ -21,6 +21,7 @@ describe('a file', () => {
   test.for([
     ['clean', json],
     ['with its version', json.replace('{', '{ "version": 1,')],
+    ['with null for what it leaves out', json.replace('{', '{ "bystander": null,')],
     ['with a byte-order mark and CRLF', `\uFEFF${json.replaceAll('\n', '\r\n')}\r\n`],
     ['in UTF-16LE', Buffer.from(`\uFEFF${json}`, 'utf16le')],
     ['in UTF-16BE', Buffer.from(`\uFEFF${json}`, 'utf16le').swap16()],
