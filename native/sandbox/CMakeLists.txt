@@ -17,5 +17,5 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
   add_executable(stuntrig-sweep ${sweep_sources})
   # One translation unit compiles several times faster than one per file.
   set_target_properties(stuntrig-sweep PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(stuntrig-sweep PRIVATE stuntrig-sandbox)
+  target_link_libraries(stuntrig-sweep PRIVATE stuntrig-sandbox ${CMAKE_DL_LIBS})
 endif()

@@ -76,7 +76,7 @@ Containment::Containment(std::vector<std::string> readable) {
     enterNamespaces();
     becomeInit();
     privateDevices_ = mountPrivateFolders(std::move(readable));
-    lastPid_ = mountProc();
+    writableProc_ = mountProc();
     raiseLoopback();
   } catch (const std::system_error& error) {
     throw Unavailable(explainRefusal(error));
@@ -85,9 +85,13 @@ Containment::Containment(std::vector<std::string> readable) {
   proveContained(outside, privateDevices_);
 }
 
+Fd Containment::openToWriteInProc(const std::string& path) const {
+  return Fd(openat(writableProc_.get(), path.c_str(), O_WRONLY | O_CLOEXEC));
+}
+
 bool Containment::setNextPid(pid_t pid) const {
   const std::string last = std::to_string(pid - 1);
-  return pwrite(lastPid_.get(), last.data(), last.size(), 0) > 0;
+  return write(openToWriteInProc("sys/kernel/ns_last_pid").get(), last.data(), last.size()) > 0;
 }
 
 pid_t Containment::forkAt(pid_t pid) const {

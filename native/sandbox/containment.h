@@ -35,12 +35,15 @@ class Containment {
   // number is a process's, a zombie's, a group's or a session's.
   pid_t forkAt(pid_t pid) const;
 
+  // Opens /proc/`path`, which to every other process here is read-only. Empty if it cannot.
+  Fd openToWriteInProc(const std::string& path) const;
+
   // Whether files on this device vanish with the sandbox.
   bool isPrivate(dev_t device) const { return privateDevices_.count(device) > 0; }
 
  private:
   std::set<dev_t> privateDevices_;
-  Fd lastPid_;
+  Fd writableProc_;
 };
 
 // For each child, before it runs anything else: without it the child could undo the mounts.

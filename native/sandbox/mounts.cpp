@@ -107,13 +107,13 @@ std::set<dev_t> mountPrivateFolders(std::vector<std::string> readable) {
 Fd mountProc() {
   constexpr unsigned long kFlags = MS_NOSUID | MS_NODEV | MS_NOEXEC;
   check(mount("proc", "/proc", "proc", kFlags, nullptr), "mount /proc");
-  Fd lastPid(open("/proc/sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC));
+  Fd writable(check(open("/proc", O_PATH | O_CLOEXEC), "open /proc"));
   // In a user namespace of its own, a program would have capabilities again and could mount.
   writeSetting("/proc/sys/user/max_user_namespaces", "0");
   check(umount2("/proc", MNT_DETACH), "unmount /proc");
   // Root needs no capability to write the machine's /proc/sys or /proc/sysrq-trigger.
   check(mount("proc", "/proc", "proc", kFlags | MS_RDONLY, nullptr), "mount /proc");
-  return lastPid;
+  return writable;
 }
 
 }  // namespace stuntrig::sandbox

@@ -12,7 +12,7 @@ namespace stuntrig::sandbox {
 // Makes everything read-only, then mounts the private folders. Gives their devices.
 std::set<dev_t> mountPrivateFolders(std::vector<std::string> readable);
 
-// Mounts a read-only /proc of this PID namespace. Gives ns_last_pid, open to write, if it exists.
+// Mounts a read-only /proc of this PID namespace. Gives a writable one that has no path.
 Fd mountProc();
 
 }  // namespace stuntrig::sandbox

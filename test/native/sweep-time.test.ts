@@ -23,6 +23,11 @@ print(${wait}, int(time.monotonic() - start[0]) // 100, int(time.time() - start[
   });
 });
 
+test('a program started after a skip reads the same clock', async () => {
+  const script = 'before=$(date +%s); sleep 1000; echo $((($(date +%s) - before) / 100))';
+  expect(await outputOf(bash(script))).toBe('10');
+});
+
 test('a deadline loop takes its usual number of turns', async () => {
   const script = 'while ((SECONDS < 950)); do sleep 100; ((turns++)); done; echo $turns';
   expect(await outputOf(bash(script))).toBe('10');

@@ -90,16 +90,15 @@ void watchTimedFutexes(Filter& filter) {
 
 }  // namespace
 
-void installFilter(bool watchClock) {
+void installFilter() {
   Filter filter;
   filter.load(offsetof(seccomp_data, arch));
   filter.giveUnless(kArchitecture, kRefuse);
   filter.load(offsetof(seccomp_data, nr));
   filter.giveIf(BPF_JGE, kX32Calls, kRefuse);
   filter.giveFor(kRefused, kRefuse);
-  for (const Calls calls : {kFiles, kSignals, kWaits, kTimers})
+  for (const Calls calls : {kFiles, kSignals, kWaits, kTimers, kClock})
     filter.giveFor(calls, SECCOMP_RET_TRACE);
-  if (watchClock) filter.giveFor(kClock, SECCOMP_RET_TRACE);
   watchTimedFutexes(filter);
   filter.give(SECCOMP_RET_ALLOW);
   filter.install();

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "sandbox/sweep/vdso.h"
+
 namespace stuntrig::sandbox {
 namespace {
 
@@ -25,7 +27,11 @@ void substitute(std::string& text, const std::string& mark, const std::string& v
 }  // namespace
 
 Run::Run(const Containment& containment, const Plan& plan)
-    : plan_(plan), guard_(containment), cast_(containment, clock_), tracer_(containment, *this) {
+    : containment_(containment),
+      plan_(plan),
+      guard_(containment),
+      cast_(containment, clock_),
+      tracer_(containment, *this) {
   containment.setNextPid(kFirstPid);
 }
 
@@ -33,12 +39,8 @@ Outcome Run::perform() {
   for (const Role& role : plan_.decoys) role.run ? startEngine(role) : cast_.start(role);
   cast_.takePoses();
 
-  program_ = tracer_.start({commandWithPids(),
-                            {},
-                            Party::kProgram,
-                            programOutput_.sink(),
-                            plan_.skipSleeps,
-                            plan_.limitMemoryMb});
+  program_ = tracer_.start(
+      {commandWithPids(), {}, Party::kProgram, programOutput_.sink(), plan_.limitMemoryMb});
   // What it leaves in the background counts too, such as `(sleep 5; kill -9 $pid) &`.
   serve([&](bool isIdle) {
     if (outcome_.reuse == "reserved") return true;
@@ -60,8 +62,8 @@ Outcome Run::perform() {
 
 void Run::startEngine(const Role& role) {
   engineOutput_.forget();
-  cast_.addRunning(role, tracer_.start({role.argv, role.environment, Party::kDecoy,
-                                        engineOutput_.sink(), plan_.skipSleeps, 0}));
+  cast_.addRunning(
+      role, tracer_.start({role.argv, role.environment, Party::kDecoy, engineOutput_.sink(), 0}));
   const Member& member = cast_.named(role.name);
   serve([&](bool isIdle) {
     if (member.hasExited) return true;
@@ -120,8 +122,19 @@ void Run::serve(const std::function<bool(bool)>& isDone) {
     lookNs = std::min(lookNs * 2, kSlowestLookNs);
     if (!tracer_.isIdle() || awaitActivity(0)) continue;
     if (isDone(true)) return;
-    if (deadlineNs && plan_.skipSleeps && clock_.maySkip()) clock_.skipTo(*deadlineNs);
+    if (deadlineNs && plan_.skipSleeps && clock_.maySkip() && routeClock())
+      clock_.skipTo(*deadlineNs);
   }
+}
+
+// Put off until the first skip, since Node reads the time some thousand times as it starts.
+bool Run::routeClock() {
+  if (isClockRouted_) return true;
+  const std::vector<pid_t> threads = tracer_.threadIds();
+  isClockRouted_ = std::all_of(threads.begin(), threads.end(), [&](pid_t tid) {
+    return routeClockThroughKernel(containment_, tid);
+  });
+  return isClockRouted_;
 }
 
 bool Run::onCall(Tracee thread, Party party) {
@@ -145,7 +158,7 @@ void Run::onReturn(Tracee thread, Party party) {
 
 void Run::onExec(Tracee thread) {
   waits_.forget(thread.tid());
-  if (plan_.skipSleeps) thread.hideVdso();
+  if (isClockRouted_) routeClockThroughKernel(containment_, thread.tid());
 }
 
 void Run::onExit(pid_t tid, int waitStatus) {

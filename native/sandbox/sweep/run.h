@@ -26,9 +26,11 @@ class Run : private Tracer::Listener {
   // Until `isDone`, or a limit. Its argument says whether nothing could happen without time
   // passing.
   void serve(const std::function<bool(bool isIdle)>& isDone);
+  bool routeClock();
   bool awaitActivity(int64_t timeoutNs);
   std::optional<int64_t> nextDeadlineNs() const;
 
+  const Containment& containment_;
   const Plan& plan_;
   Outcome outcome_;
   Clock clock_;
@@ -40,6 +42,7 @@ class Run : private Tracer::Listener {
   Output programOutput_;
   Output engineOutput_;
   pid_t program_ = 0;
+  bool isClockRouted_ = false;
 };
 
 }  // namespace stuntrig::sandbox

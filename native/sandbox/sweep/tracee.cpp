@@ -57,28 +57,6 @@ long Tracee::result() const { return infoOf(tid_).exit.rval; }
 
 void Tracee::setResult(long result) const { setRegisters(tid_, result, false); }
 
-// A new stack holds argc, then the arguments and the environment, each ended by a null, then the
-// auxiliary vector.
-void Tracee::hideVdso() const {
-  const uint64_t stack = infoOf(tid_).stack_pointer;
-  std::vector<uint64_t> words;
-  const auto wordAt = [&](size_t index) -> uint64_t {
-    while (index >= words.size()) {
-      std::array<uint64_t, 256> more{};
-      const iovec local{more.data(), sizeof more};
-      const iovec remote{reinterpret_cast<void*>(stack + words.size() * 8), sizeof more};
-      process_vm_readv(tid_, &local, 1, &remote, 1, 0);
-      words.insert(words.end(), more.begin(), more.end());
-    }
-    return words[index];
-  };
-  size_t at = 1;
-  for (int nulls = 0; nulls < 2; at++) nulls += wordAt(at) == 0;
-  for (; wordAt(at) != AT_NULL; at += 2) {
-    if (wordAt(at) == AT_SYSINFO_EHDR) write(stack + at * 8, uint64_t{AT_IGNORE});
-  }
-}
-
 bool Tracee::read(uint64_t address, void* into, size_t size) const {
   const iovec local{into, size};
   const iovec remote{reinterpret_cast<void*>(address), size};

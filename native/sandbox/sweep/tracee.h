@@ -31,8 +31,6 @@ class Tracee {
   // At the return from one. A failure is a negated errno.
   long result() const;
   void setResult(long result) const;
-  // At an exec. The new program will then ask the kernel for the time, where the tracer sees it.
-  void hideVdso() const;
 
   bool read(uint64_t address, void* into, size_t size) const;
   bool write(uint64_t address, const void* from, size_t size) const;

@@ -40,7 +40,7 @@ void execute(const Launch& launch) {
     check(setrlimit(RLIMIT_DATA, &limit), "setrlimit");
   }
   dropPrivileges();
-  installFilter(launch.watchClock);
+  installFilter();
   const std::vector<char*> argv = execArray(launch.argv);
   check(execvp(argv[0], argv.data()), "Cannot run " + launch.argv[0]);
 }
@@ -174,6 +174,12 @@ bool Tracer::isIdle() {
   // One pass is not enough: a thread late in it may wake an early one and then fall asleep.
   const std::optional<std::string> marks = sleepMarks();
   return marks && marks == sleepMarks() && backlog_.empty() && !collect(-1, WNOHANG | kTraceesOnly);
+}
+
+std::vector<pid_t> Tracer::threadIds() const {
+  std::vector<pid_t> ids;
+  for (const auto& [tid, thread] : threads_) ids.push_back(tid);
+  return ids;
 }
 
 bool Tracer::has(Party party) const {

@@ -23,7 +23,6 @@ struct Launch {
   std::vector<std::string> environment;
   Party party;
   int output;
-  bool watchClock;
   // 0: no limit.
   int64_t memoryMb;
 };
@@ -54,6 +53,7 @@ class Tracer {
   // Whether every thread is asleep at one moment, so that only time can wake any.
   bool isIdle();
   size_t threadCount() const { return threads_.size(); }
+  std::vector<pid_t> threadIds() const;
   bool has(Party party) const;
 
   // Kills a group that `start` made and frees its number. The listener hears of it later.
