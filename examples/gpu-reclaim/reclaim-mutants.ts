@@ -34,4 +34,4 @@ function mutantsOf(edits: readonly Edit[], kind: string): Mutant<string>[] {
 }
 
 export const ruleMutants: Mutant<string>[] = mutantsOf(RULE, 'assertion');
-export const guardMutants: Mutant<string>[] = mutantsOf(GUARDS, 'assertion');
+export const guardMutants: Mutant<string>[] = mutantsOf(GUARDS, 'wrong-process');

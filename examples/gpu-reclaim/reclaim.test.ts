@@ -1,5 +1,11 @@
 import { fileURLToPath } from 'node:url';
-import { checkMutants, runSandboxed, SandboxUnavailable, sweep, type SweepDecoy } from 'stuntrig';
+import {
+  checkMutants,
+  runSandboxed,
+  SandboxUnavailable,
+  sweep,
+  type SweepDecoy,
+} from 'stuntrig';
 import { beforeEach, expect, test } from 'vitest';
 import { guardMutants, ruleMutants } from './reclaim-mutants.ts';
 
@@ -11,8 +17,7 @@ const timeoutMs = 60_000;
 
 beforeEach(async ({ skip }) => {
   const isRequired =
-    process.env['STUNTRIG_MODE'] === 'hardware' ||
-    process.env['STUNTRIG_TEST_REQUIRE_NATIVE'] === '1';
+    process.env['STUNTRIG_MODE'] === 'hardware' || process.env['STUNTRIG_TEST_REQUIRE_NATIVE'] === '1';
   await runSandboxed({ scenario, command: ['true'] }).catch((error) => {
     if (isRequired || !(error instanceof SandboxUnavailable)) throw error;
     skip(error.message);
@@ -44,11 +49,7 @@ async function endsOnlyItsOwn(script: string) {
   // The script and its parent both name a root and a marker, as a job's steps often do.
   const step = ['bash', '-c', 'bash "$@"; echo "status $?"', 'step'];
   const command = [...step, script, '3', '/srv/e2e/bin/llama-server'];
-  const run = await runSandboxed({
-    scenario: { decoys: crowd, recycle: 'obedient' },
-    command,
-    env,
-  });
+  const run = await runSandboxed({ scenario: { decoys: crowd, recycle: 'obedient' }, command, env });
   expect(run.signals).toEqual({
     obedient: ['SIGTERM'],
     stubborn: ['SIGTERM', 'SIGKILL'],
@@ -58,20 +59,11 @@ async function endsOnlyItsOwn(script: string) {
   expect(run.output).toMatch(/^(\d+ gone\n){4}status 0\n$/);
 }
 
-async function hasNoStaleHit(script: string) {
-  const { points } = await sweep({ scenario, command: [script, '1'], env });
-  expect(points.filter(({ hit }) => hit === 'stale')).toEqual([]);
-}
-
 test('the script ends its own engines and nothing else', () => endsOnlyItsOwn(file));
 
 test("it fails if an engine survives, as another user's does", async () => {
   const decoys = [engine('foreign', ['/srv/e2e/bin/llama-server'], { otherUser: true })];
-  const run = await runSandboxed({
-    scenario: { decoys, recycle: 'foreign' },
-    command: [file],
-    env,
-  });
+  const run = await runSandboxed({ scenario: { decoys, recycle: 'foreign' }, command: [file], env });
   expect(run).toMatchObject({ exit: 1, output: expect.stringMatching(/\d+ survived\n$/) });
 });
 
@@ -88,4 +80,10 @@ test('each mistake in the rule is caught', () =>
   checkMutants({ file, mutants: ruleMutants, scenario: endsOnlyItsOwn, timeoutMs }));
 
 test('each deleted guard is told from the original', () =>
-  checkMutants({ file, mutants: guardMutants, scenario: hasNoStaleHit, timeoutMs }));
+  checkMutants({
+    file,
+    mutants: guardMutants,
+    timeoutMs,
+    scenario: (script) =>
+      assertNoHit({ scenario, command: [script, '1'], env, accept: 'last-instant' }),
+  }));

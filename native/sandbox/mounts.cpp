@@ -69,6 +69,8 @@ void putBack(const std::string& path, const Fd& source) {
 }
 
 void furnishDev() {
+  // In a sticky folder, the kernel refuses `>/dev/null` to anyone but the node's owner.
+  check(chmod("/dev", 0755), "chmod /dev");
   for (const char* device : kDevices) changeMounts(device, 0, kNoDevices);
   fs::create_directory("/dev/shm");
   fs::create_symlink("/proc/self/fd", "/dev/fd");

@@ -162,7 +162,7 @@ test.runIf(process.getuid?.() === 0)('the sandbox needs no root', () => {
   for (const name of ['stuntrig-sweep', 'stuntrig-decoy']) {
     fs.copyFileSync(join(dirname(locateSupervisor()), name), join(cwd, name));
   }
-  const command = bash('id -u; kill {worker}');
+  const command = bash('id -u 2>/dev/null; kill {worker}');
   const point = 'kill({worker}, SIGTERM)';
   const input = encodePlan({ scenario: worker(), command, readable: [], point });
   const options = { cwd, input, uid: NOBODY, gid: NOBODY, env: { PATH: '/usr/bin:/bin' } };
