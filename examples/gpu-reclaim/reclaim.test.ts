@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import {
+  assertNoHit,
   checkMutants,
   runSandboxed,
   SandboxUnavailable,
@@ -17,7 +18,8 @@ const timeoutMs = 60_000;
 
 beforeEach(async ({ skip }) => {
   const isRequired =
-    process.env['STUNTRIG_MODE'] === 'hardware' || process.env['STUNTRIG_TEST_REQUIRE_NATIVE'] === '1';
+    process.env['STUNTRIG_MODE'] === 'hardware' ||
+    process.env['STUNTRIG_TEST_REQUIRE_NATIVE'] === '1';
   await runSandboxed({ scenario, command: ['true'] }).catch((error) => {
     if (isRequired || !(error instanceof SandboxUnavailable)) throw error;
     skip(error.message);
@@ -49,7 +51,11 @@ async function endsOnlyItsOwn(script: string) {
   // The script and its parent both name a root and a marker, as a job's steps often do.
   const step = ['bash', '-c', 'bash "$@"; echo "status $?"', 'step'];
   const command = [...step, script, '3', '/srv/e2e/bin/llama-server'];
-  const run = await runSandboxed({ scenario: { decoys: crowd, recycle: 'obedient' }, command, env });
+  const run = await runSandboxed({
+    scenario: { decoys: crowd, recycle: 'obedient' },
+    command,
+    env,
+  });
   expect(run.signals).toEqual({
     obedient: ['SIGTERM'],
     stubborn: ['SIGTERM', 'SIGKILL'],
@@ -63,7 +69,11 @@ test('the script ends its own engines and nothing else', () => endsOnlyItsOwn(fi
 
 test("it fails if an engine survives, as another user's does", async () => {
   const decoys = [engine('foreign', ['/srv/e2e/bin/llama-server'], { otherUser: true })];
-  const run = await runSandboxed({ scenario: { decoys, recycle: 'foreign' }, command: [file], env });
+  const run = await runSandboxed({
+    scenario: { decoys, recycle: 'foreign' },
+    command: [file],
+    env,
+  });
   expect(run).toMatchObject({ exit: 1, output: expect.stringMatching(/\d+ survived\n$/) });
 });
 
