@@ -7,7 +7,7 @@ import { type Schedule, scheduleLines } from './schedule.ts';
 import { clip, count, printable } from './text.ts';
 import { recordRun } from './trace/write.ts';
 
-/** The findings and the schedule share these lines. With the rest, a report has at most 40. */
+/** The findings and the schedule share these lines. With the rest, that makes 40. */
 const ROOM = 35;
 const LEAST_ROWS = 10;
 const FAULTS_WIDTH = 80;
