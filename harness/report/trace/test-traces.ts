@@ -57,8 +57,9 @@ function save(run: RecordedRun, test: TracedTest, index: number): string {
   try {
     const settings = readSettings();
     const folder = traceFolder(settings);
-    // A folder that is there already may hold files of the user's that git should see.
-    if (mkdirSync(folder, { recursive: true })) writeFileSync(join(folder, '.gitignore'), '*\n');
+    // A folder of the user's that is there already may hold files that git should see.
+    const isOurs = mkdirSync(folder, { recursive: true }) || settings.traceDir === undefined;
+    if (isOurs) writeFileSync(join(folder, '.gitignore'), '*\n');
     const file = join(folder, fileName(test, [index, settings.shard, settings.mode]));
     const variables = run.token ? { STUNTRIG_REPLAY: run.token } : modeVariable(settings);
     const replay = replayCommand(variables, test);
