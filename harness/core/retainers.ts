@@ -109,7 +109,7 @@ class HeapGraph {
     const lines: string[] = [];
     let link = '';
     for (const edge of path) {
-      link = linkText(edge) ?? link;
+      link = this.#leadsToStack(edge) ? 'a frame of its unread stack' : (linkText(edge) ?? link);
       const name = this.#visibleName(edge.to);
       if (name === undefined && edge !== path.at(-1)) continue;
       lines.push(`${link || (lines.length === 0 ? '(root)' : '(internal)')} -> ${name ?? '?'}`);
@@ -118,8 +118,17 @@ class HeapGraph {
     return lines;
   }
 
+  /** The edge to an error's frames has a nameless symbol on some versions of Node. */
+  #leadsToStack({ name, to }: Edge): boolean {
+    return name.includes('stack_symbol') || /ErrorStackData|CallSiteInfo/.test(this.#name(to));
+  }
+
+  #name(node: number): string {
+    return this.#data.strings[this.#data.nodes[node * this.#nodeWidth + 1]!]!;
+  }
+
   #visibleName(node: number): string | undefined {
-    const name = this.#data.strings[this.#data.nodes[node * this.#nodeWidth + 1]!]!;
+    const name = this.#name(node);
     if (this.#type(node) === 'closure') return `function ${name || '(anonymous)'}`;
     return this.#type(node) === 'object' && !name.startsWith('system /') ? name : undefined;
   }
@@ -143,7 +152,6 @@ class HeapGraph {
 
 function linkText({ type, name }: Edge): string | undefined {
   if (name.includes('pair in WeakMap')) return 'its value in a WeakMap';
-  if (name.includes('stack_symbol')) return 'a frame of its unread stack';
   if (type === 'property') return `.${name}`;
   if (type === 'context') return `variable ${name}`;
   return type === 'element' ? `[${name}]` : undefined;

@@ -103,7 +103,8 @@ export class Scheduler {
     }
 
     this.#begin(offer, offers.length, false);
-    const partner = offer.canPair && offer !== poller ? this.#drawPartner() : undefined;
+    const partner =
+      offer.canPair && offer !== poller ? this.#drawPartner(offer, runnable) : undefined;
     if (partner) this.#runPair(offer, partner);
     else this.#run(offer);
     return true;
@@ -177,11 +178,13 @@ export class Scheduler {
     }
   }
 
-  #drawPartner(): Offer | undefined {
+  #drawPartner(first: Offer, runnable: readonly Offer[]): Offer | undefined {
     if (this.#pairsLeft === 0 || this.#preemptionsLeft === 0) return undefined;
     const { ready, unpairable } = this.#board;
     const partners =
-      unpairable > 0 || this.#anyPolls ? ready.filter((it) => it.canPair && !spins(it)) : ready;
+      unpairable > 0 || this.#anyPolls
+        ? runnable.filter((it) => it.canPair && it !== first)
+        : ready;
     const drawn = this.#choices.draw('partner', '', partners.length + 1, partners);
     return drawn === 0 ? undefined : partners[drawn - 1];
   }

@@ -49,7 +49,9 @@ test("toBeCollected finds a worker that an error's frames keep alive", async () 
   const failure = await expect(reference)
     .toBeCollected()
     .catch((it) => it);
-  expect(failure.message).toMatch(/-> Error\n[^]*-> Worker\n +\.chip -> Chip$/);
+  expect(failure.message).toMatch(
+    /-> Error\n +a frame of its unread stack -> Worker\n +\.chip -> Chip$/,
+  );
   expect(error.message).toBe('boom');
 });
 

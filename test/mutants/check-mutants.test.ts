@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { checkMutants } from 'stuntrig';
+import { checkMutants, explore, InjectedFault } from 'stuntrig';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 
 const file = new URL('./fixtures/borrow.ts', import.meta.url);
@@ -115,5 +115,47 @@ describe('a script', () => {
       expect(String(execFileSync(process.execPath, [copy]))).toBe('hello\n');
     const mutants = [{ ...mutant, find: '(\n"hello', replace: '(\n"bye' }];
     expect(await checkMutants({ file: greet, scenario, mutants })).toHaveLength(1);
+  });
+});
+
+describe('under a search', () => {
+  const explored = {
+    ...base,
+    explore: { runs: 100 },
+    scenario: ({ borrow }, rig) =>
+      rig.concurrently(
+        { a: () => borrow(rig.resource('conn').api) },
+        { mayReject: [InjectedFault] },
+      ),
+  };
+  const onlyOnSuccess = {
+    name: 'no finally',
+    find: '} finally {',
+    replace: '} finally {} {',
+    kind: 'leak',
+  };
+
+  test('a mutant that needs a fault is caught, whatever shard or token is set', async () => {
+    await expect(checkMutants({ ...base, mutants: [onlyOnSuccess] })).rejects.toThrow(/SURVIVED/);
+    vi.stubEnv('STUNTRIG_SHARD', '7/8').stubEnv('STUNTRIG_REPLAY', 'v1.other');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const [result] = await checkMutants({ ...explored, mutants: [onlyOnSuccess] });
+    expect(result?.report).toMatch(/1 fault \(use:failed\)/);
+  });
+
+  test('it goes on past failures of another kind', async () => {
+    const edits = [
+      onlyOnSuccess,
+      { find: 'await api.destroy(conn);', replace: 'await api.destroy(conn); throw new Error();' },
+    ];
+    const mutants = [{ name: 'both', kind: 'leak', edits }];
+    expect(await checkMutants({ ...explored, mutants })).toMatchObject([{ kinds: ['leak'] }]);
+  });
+
+  test('a search inside a plain scenario keeps its kinds', async () => {
+    const scenario = (subject) => explore((rig) => explored.scenario(subject, rig), { runs: 100 });
+    expect(
+      await checkMutants({ ...base, scenario, timeoutMs: 50_000, mutants: [onlyOnSuccess] }),
+    ).toMatchObject([{ kinds: ['leak'] }]);
   });
 });
