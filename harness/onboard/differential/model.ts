@@ -1,5 +1,6 @@
 /** The types in which a model is written. docs/differential.md is their manual. */
 import type { Backend } from '../../core/backend.ts';
+import type { AnyFaults } from '../../core/declaration.ts';
 import type { StandIn } from '../../core/stand-in.ts';
 import type { Ref } from './step.ts';
 
@@ -13,7 +14,7 @@ type Calls<T> = {
  * What an action writes its steps with. They run once it has returned, and a step that needs the
  * result of one that failed is left out.
  */
-export interface Sequence<Api, Faults, Controls> {
+export interface Sequence<Api, Faults = AnyFaults<Api>, Controls = object> {
   /** Each adds that call. Its arguments are plain data, and may contain references. */
   readonly api: Calls<Api>;
   /** The same for `fail` and the backend's own controls. */
@@ -64,7 +65,7 @@ export interface Difference {
   readonly after: readonly string[];
 }
 
-export interface Model<Api, Faults, Controls> {
+export interface Model<Api, Faults = AnyFaults<Api>, Controls = object> {
   readonly backend: Backend<Api, Faults, Controls>;
   /** Opens each sequence. */
   setup?(this: void, sequence: Sequence<Api, Faults, Controls>): void;

@@ -1,6 +1,7 @@
 /** Trees of decoys that are read, signalled, ended and replaced. The real ones live in a sandbox. */
 import type {
   Decoy,
+  DecoyTraits,
   ProcessesApi,
   ProcessesControls,
   ProcessStat,
@@ -17,17 +18,17 @@ const MOST_DECOYS = 8;
 const START_TIME = /^(.*\)(?: \S+){19}) \d+/;
 const SIGNALS = ['SIGTERM', 'SIGTERM', 'SIGKILL', 'SIGSTOP', 'SIGCONT', 'SIGINT', 'SIGHUP', 0, 99];
 // prettier-ignore
-const TRAITS = [
-  { ignoresTerm: true }, { zombie: true }, { unreaped: true }, { stopped: true },
+const TRAITS: readonly DecoyTraits[] = [
+  { ignoresTerm: true }, { zombie: true }, { staysZombie: true }, { stopped: true },
   { otherUser: true }, { mainThreadGone: true }, { subreaper: true },
   { leads: 'group' }, { leads: 'session' }, {}, {}, {},
 ];
 
 const decoys = (s: Steps): Ref[] => [...s.results('start'), ...s.results('recycle')];
 
-/** Mostly a process's, living or not. Never the caller's or its group's: a real one would die. */
+/** Mostly a decoy's or a child's, living or not. Seldom init, the caller's group, or everybody. */
 function pid(s: Steps): unknown {
-  if (s.chance(0.05)) return s.pick([2, 2 ** 31, 1.5]);
+  if (s.chance(0.05)) return s.pick([2, 2 ** 31, 1.5, 1, 0, -1]);
   return s.pick([...decoys(s).map((decoy) => decoy.get('pid')), ...s.results('spawn')]);
 }
 
@@ -70,7 +71,8 @@ export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesContr
     start,
     spawn(s) {
       const number = s.results('spawn').length;
-      if (number < MOST_DECOYS) s.api.spawn([`/bin/child-${number}`], { detached: s.chance(0.5) });
+      const argv = s.chance(0.95) ? [`/bin/child-${number}`] : [];
+      if (number < MOST_DECOYS) s.api.spawn(argv, { detached: s.chance(0.5) });
     },
     look: (s) => s.api[s.pick(['cmdline', 'stat', 'stat', 'threads', 'exe', 'uid'])](pid(s)),
     list: (s) => (s.chance(0.9) ? s.api.list() : s.api.getpid()),

@@ -1,0 +1,66 @@
+/** The examples' mutants: each failure is found on the fakes, and then forced on the real side. */
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { check, confirm, type MutantsOptions, type Rig } from 'stuntrig';
+import { EXPLORED } from '../../examples/chip-worker/mutants.ts';
+import { EXPLORED_MUTANTS } from '../../examples/deferred-release/mutants.ts';
+import { RACES_AND_CLEANUPS } from '../../examples/session-lifecycle/mutants.ts';
+import { openDeviceDriver } from '../../harness/backends/chip/driver.ts';
+import { readSettings } from '../../harness/core/settings.ts';
+import { Copy } from '../../harness/mutants/copy.ts';
+import { applyEdits } from '../../harness/mutants/edits.ts';
+import { needs } from '../support/prerequisites.ts';
+
+const casesOf = (...suites: object[]) =>
+  (suites as MutantsOptions<never>[]).flatMap((suite) =>
+    suite.mutants.map((mutant) => ({ name: mutant.name, mutant, suite })),
+  );
+
+async function findAndConfirm({ suite, mutant }: ReturnType<typeof casesOf>[number]) {
+  const file = fileURLToPath(suite.file);
+  const copy = new Copy(
+    file,
+    applyEdits(
+      readFileSync(file, 'utf8'),
+      'edits' in mutant ? mutant.edits : [mutant],
+      mutant.name,
+    ),
+  );
+  onTestFinished(() => {
+    copy.remove();
+    vi.unstubAllEnvs();
+  });
+  const subject = await suite.load!(copy.path);
+  const scenario = (rig: Rig) => (mutant.scenario ?? suite.scenario)!(subject, rig);
+
+  vi.stubEnv('STUNTRIG_MODE', 'fake');
+  const { failure } = await check(scenario, { runs: 2000 });
+  expect(failure).toBeDefined();
+  const { report, ...answer } = await confirm(scenario, failure!.token);
+  expect(answer, `${report}\n\nOn the fakes:\n${failure!.report}`).toEqual({
+    answer: 'confirmed',
+    kinds: failure!.kinds,
+  });
+  return report;
+}
+
+describe('deferred release, on real NIXL', () => {
+  test.for(casesOf(EXPLORED_MUTANTS))('$name', async (mutant, { skip }) => {
+    needs(skip, 'addon', 'nixl');
+    expect(await findAndConfirm(mutant)).toContain('Ran on: transfer: NIXL');
+  });
+});
+
+describe('the chip worker, on a real driver', () => {
+  test.for(casesOf(...EXPLORED))('$name', async (mutant, { skip }) => {
+    needs(skip, 'addon', () => openDeviceDriver(readSettings()));
+    expect(await findAndConfirm(mutant)).toMatch(/Ran on: chips: the \w+ driver/);
+  });
+});
+
+describe('the session lifecycle, on real hosts', () => {
+  test.for(casesOf(RACES_AND_CLEANUPS))('$name', async (mutant) => {
+    expect(await findAndConfirm(mutant)).toContain('Ran on: sessions');
+  });
+});
