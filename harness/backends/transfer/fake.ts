@@ -161,10 +161,12 @@ export class FakeDriver implements Driver {
     const count = this.#wasm.getNotifs(handle(agent));
     if (count < 0) return count;
     const pairs = this.#take(count);
-    return Array.from({ length: count / 2 }, (_, index) => ({
-      sender: this.#names[pairs[2 * index]!]!,
-      message: this.#messages[pairs[2 * index + 1]!]!.slice(),
-    }));
+    const notifs: Notif[] = [];
+    for (let at = 0; at < count; at += 2) {
+      const message = this.#messages[pairs[at + 1]!]!.slice();
+      notifs.push({ sender: this.#names[pairs[at]!]!, message });
+    }
+    return notifs;
   }
 
   allocateVram(_device: number, sizeBytes: number): XferDesc {
