@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { publint } from 'publint';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { locateNixl } from '../../harness/backends/transfer/library.ts';
+import { PACKAGE_DIR } from '../../harness/core/paths.ts';
 import { readSettings } from '../../harness/core/settings.ts';
 import { needs } from '../support/prerequisites.ts';
 import { scratchDir } from '../support/scratch.ts';
@@ -46,6 +47,12 @@ test('CommonJS can require it', async () => {
 
 test('the command runs', async () => {
   expect(await project.succeed(['npx', 'stuntrig', '--version'])).toBe(`${MANIFEST.version}\n`);
+});
+
+test('it turns a stored trace into a page', async () => {
+  const trace = join(PACKAGE_DIR, 'test', 'report', 'fixtures', 'version-1.trace');
+  await project.succeed(['npx', 'stuntrig', 'view', trace, '--out', 'page.html']);
+  expect(fs.readFileSync(join(project.dir, 'page.html'), 'utf8')).toContain('</script>');
 });
 
 test('hardware mode with no library fails, and says how to get it', async () => {

@@ -80,7 +80,9 @@ describe.for([
       'a fault that never fires': failure('unfired', 'armed'),
       'a hold that is never reached': failure('unfired', 'held'),
       'a swallowed double release': failure('double-release', 'again'),
-      'a race': expect.stringMatching(/release-in-use: [^]*STUNTRIG_REPLAY=/),
+      'a race': expect.stringMatching(
+        /release-in-use: [^]*STUNTRIG_REPLAY=.*\nTrace: npx stuntrig view /,
+      ),
       'a failed assertion beside a leak': expect.stringContaining('the first error'),
       "a leak in the user's own fixture": failure('leak', 'kept'),
       "the user's own fixture releases in time": 'passed',
