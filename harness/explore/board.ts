@@ -5,6 +5,8 @@ import { hashText, mixWide } from '../core/hash.ts';
 import { Offer, type OfferKind } from './offer.ts';
 import { Task } from './task.ts';
 
+const IMMEDIATE_ORDER = { scope: 'the order of immediates', part: undefined, write: true };
+
 /** One actor inside a fake. */
 interface Lane {
   readonly task: Task;
@@ -132,6 +134,8 @@ export class Board {
   addImmediate(run: () => void, probe: Probe): Offer {
     const offer = this.make('immediate', '', run);
     offer.probe = probe;
+    // Two steps that each queue one decide their order.
+    if (this.#tracks) (this.current.accesses ??= []).push(IMMEDIATE_ORDER);
     if (this.#immediates.push(offer) === 1) this.add(offer);
     return offer;
   }

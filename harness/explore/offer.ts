@@ -57,6 +57,8 @@ export class Offer {
   draws: Draw[] | undefined;
   /** If it was released in the same tick as the step before: how many microtasks later. */
   offset: number | undefined;
+  /** Whether it showed its task to be polling, which changes what the scheduler offers. */
+  polls = false;
   /** For a poll: whether it was chosen to go on polling while the others wait. */
   persists = false;
   /** For a timer: whether the callback ends somebody's sleep. */

@@ -140,7 +140,9 @@ export class RunDriver implements Driver {
 
   noteRead(probe: Probe, result: unknown): void {
     this.#isPolling = this.scheduler.noteRead(this.board.current.task, probe, result);
-    if (this.#isPolling) this.#polls++;
+    if (!this.#isPolling) return;
+    this.#polls++;
+    this.board.current.polls = true;
   }
 
   noteWrite(): void {

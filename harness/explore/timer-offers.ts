@@ -15,6 +15,7 @@ const OVERTAKES_PER_CHAIN = 2;
 /** A timer is on offer if it is among the first few, and few enough firings lead up to it. */
 const TIMERS_ON_OFFER = 8;
 const FIRINGS_ON_THE_WAY = 1000;
+const TIMER_ORDER = { scope: 'the order of timers', part: undefined, write: true };
 
 interface Setting {
   readonly id: number;
@@ -47,6 +48,8 @@ export class TimerOffers {
 
   noteArmed(timer: VirtualTimer): void {
     const board = this.#board;
+    // Timers that are due together fire in the order set, so two steps that set one conflict.
+    this.#world.driver.touch(TIMER_ORDER);
     const cause = this.#firing?.offer === board.current ? this.#firing : undefined;
     const again = cause?.timer === timer ? cause.setting : undefined;
     this.#settings.set(timer, {

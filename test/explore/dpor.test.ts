@@ -1,10 +1,11 @@
 /** On random small programs, `dpor` must reach exactly the outcomes that `exhaustive` does. */
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as immediate, setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { check, type ExploreOptions, type Rig } from 'stuntrig';
 import { expect, test } from 'vitest';
+import { lockOf } from './programs.ts';
 
-const SEED = Number(process.env.STUNTRIG_SEED ?? 1);
+const SEED = Number(process.env.STUNTRIG_SEED ?? 5);
 const PROGRAMS = Number(process.env.STUNTRIG_TEST_PROGRAMS ?? 40);
 
 type Instruction = { op: string; word: string; value: number };
@@ -51,6 +52,9 @@ async function interpret(rig: Rig, program: Instruction[][]): Promise<string> {
             () => 1,
           ),
         );
+      else if (op === 'yield') await immediate();
+      else if (op === 'poll') for (let tries = 0; tries < 5 && (await word.load()) === 0; tries++);
+      else if (op === 'locked') seen.push(await lockOf(rig, 'lock', true)(() => word.add(1)));
       else if (op === 'sleep') await sleep(value + 1);
       else if (op === 'race') seen.push(await Promise.race([word.load(), sleep(5, -1)]));
     }
@@ -80,6 +84,10 @@ test.for<[string, string[], number, ExploreOptions?]>([
   ['words', WORDS, 9],
   ['parallel accesses, steps and choices', [...WORDS, 'both', 'step', 'choose'], 8],
   ['faults', ['load', 'store', 'stop if set', 'use', 'use'], 8],
+  ['immediates', ['load', 'store', 'add', 'yield'], 8],
+  ['polls', ['load', 'store', 'add', 'poll'], 7],
+  ['spin locks', ['load', 'store', 'locked'], 6],
+  ['all of these', [...WORDS, 'both', 'step', 'use', 'yield', 'poll', 'sleep', 'race'], 7],
   ['racing timers', ['load', 'store', 'sleep', 'race'], 6],
   ['timers last', ['load', 'store', 'sleep', 'race'], 8, { timers: 'last' }],
 ])('programs of %s', { timeout: 600_000 }, async ([, ops, most, options]) => {
@@ -90,5 +98,49 @@ test.for<[string, string[], number, ExploreOptions?]>([
     expect(reduced.exhausted).toBe(true);
     expect(reduced.outcomes).toEqual(all.outcomes);
   });
+  await fc.assert(property, { seed: SEED, numRuns: PROGRAMS });
+});
+
+const parse = (actor: string) => actor.split(' ').map((op) => ({ op, word: 'x', value: 1 }));
+
+test.for<[string, string[], ExploreOptions?]>([
+  ['timers that are due together', ['sleep load', 'sleep store'], { timers: 'last' }],
+  ['immediates', ['load yield', 'yield add']],
+  ['two pollers', ['poll add', 'poll add']],
+])('the order of %s is searched', async ([, actors, options]) => {
+  const { outcomes } = await outcomesOf(actors.map(parse), { ...options, strategy: 'dpor' });
+  const all = await outcomesOf(actors.map(parse), { ...options, strategy: 'exhaustive' });
+  expect(outcomes).toEqual(all.outcomes);
+});
+
+test('both find misuse of a handle in the same programs', { timeout: 600_000 }, async () => {
+  const fails = async (program: Instruction[][], strategy: 'dpor' | 'exhaustive') => {
+    const scenario = async (rig: Rig) => {
+      const { api, mayFail } = rig.resource('conn');
+      mayFail();
+      const conn = await api.create();
+      let freeing: Promise<void> | undefined;
+      const run = async (instructions: Instruction[]) => {
+        for (const { op, word, value } of instructions) {
+          if (op === 'store') await rig.word(word).store(value);
+          else if (op === 'use') await api.use(conn);
+          else if (op === 'free') await rig.step().then(() => (freeing ??= api.destroy(conn)));
+          else if ((await rig.word(word).load()) !== value) break;
+        }
+      };
+      await rig.concurrently(
+        Object.fromEntries(program.map((it, at) => [`a${at}`, () => run(it)])),
+      );
+      await (freeing ?? api.destroy(conn));
+    };
+    const options = { strategy, sameTick: false, shrink: false, runs: Infinity };
+    return (await check(scenario, options)).failure !== undefined;
+  };
+  const property = fc.asyncProperty(
+    programs(['store', 'use', 'free', 'go on if'], 8),
+    async (it) => {
+      expect(await fails(it, 'dpor')).toBe(await fails(it, 'exhaustive'));
+    },
+  );
   await fc.assert(property, { seed: SEED, numRuns: PROGRAMS });
 });

@@ -22,7 +22,7 @@ export function actionOf(offer: Offer): Action {
   return {
     id: offer.id,
     actor: offer.task.root.key,
-    wild: !TAME.has(offer.kind),
+    wild: offer.polls || !TAME.has(offer.kind),
     accesses: offer.accesses ?? [],
     variant: offer.draws?.map((draw) => draw.value).join() ?? '',
     optional: offer.probe !== undefined || offer.kind === 'timer',
