@@ -5,11 +5,13 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { check, confirm, type MutantsOptions, type Rig } from 'stuntrig';
 import { EXPLORED } from '../../examples/chip-worker/mutants.ts';
 import { EXPLORED_MUTANTS } from '../../examples/deferred-release/mutants.ts';
+import { EXPLORED_MUTANTS as SUPERVISOR_MUTANTS } from '../../examples/gpu-reclaim/supervisor-mutants.ts';
 import { RACES_AND_CLEANUPS } from '../../examples/session-lifecycle/mutants.ts';
 import { openDeviceDriver } from '../../harness/backends/chip/driver.ts';
 import { readSettings } from '../../harness/core/settings.ts';
 import { Copy } from '../../harness/mutants/copy.ts';
 import { applyEdits } from '../../harness/mutants/edits.ts';
+import { realProcesses } from '../backends/processes/support.ts';
 import { needs } from '../support/prerequisites.ts';
 
 const casesOf = (...suites: object[]) =>
@@ -35,7 +37,7 @@ async function findAndConfirm({ suite, mutant }: ReturnType<typeof casesOf>[numb
   const scenario = (rig: Rig) => (mutant.scenario ?? suite.scenario)!(subject, rig);
 
   vi.stubEnv('STUNTRIG_MODE', 'fake');
-  const { failure } = await check(scenario, { runs: 2000 });
+  const { failure } = await check(scenario, { runs: 2000, ...suite.explore });
   expect(failure).toBeDefined();
   const { report, ...answer } = await confirm(scenario, failure!.token);
   expect(answer, `${report}\n\nOn the fakes:\n${failure!.report}`).toEqual({
@@ -62,5 +64,12 @@ describe('the chip worker, on a real driver', () => {
 describe('the session lifecycle, on real hosts', () => {
   test.for(casesOf(RACES_AND_CLEANUPS))('$name', async (mutant) => {
     expect(await findAndConfirm(mutant)).toContain('Ran on: sessions');
+  });
+});
+
+describe('the supervisor, on real processes', () => {
+  test.for(casesOf(SUPERVISOR_MUTANTS))('$name', async (mutant, { skip }) => {
+    needs(skip, 'addon', realProcesses);
+    expect(await findAndConfirm(mutant)).toContain('Ran on: processes');
   });
 });

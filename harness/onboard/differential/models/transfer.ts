@@ -123,7 +123,7 @@ export const transferModel: Model<TransferApi, TransferFaults, TransferControls>
     },
     loadOld(s) {
       const old = s.pick(s.results('getLocalMD'));
-      const damaged = [() => s.method(old, 'slice', 0, 40), () => Uint8Array.of(1, 2, 3)];
+      const damaged = [() => s.method(old, 'slice', 0, -3), () => Uint8Array.of(1, 2, 3)];
       s.api.loadRemoteMD(s.handle('agent'), s.chance(0.8) ? old : s.pick(damaged)());
     },
     invalidate(s) {
