@@ -1,9 +1,12 @@
 /** What a run did on the fakes, in the form in which it can be forced on the real sides. */
 import type { CallRecord } from '../../core/calls.ts';
 import type { Point } from '../../core/driver.ts';
-import { captureSite } from '../../core/site.ts';
+import { siteIn } from '../../core/site.ts';
 import { callText } from '../../report/calls.ts';
 import { siteText } from '../../report/text.ts';
+
+/** The way to a real side is deeper than a report's stacks reach, and the line must be the same. */
+const FRAME_LIMIT = 100;
 
 /** When something happened. */
 export interface Time {
@@ -72,7 +75,11 @@ export function drawNaming(kind: 'choice' | 'fault', label: string): Naming {
 
 /** The line that is running tells the code's own timers and immediates from a side's. */
 export function callbackNaming(what: string): Naming {
-  return { key: `${what} ${siteText(captureSite())}`, text: what };
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = FRAME_LIMIT;
+  const { stack = '' } = new Error();
+  Error.stackTraceLimit = limit;
+  return { key: `${what} ${siteText(siteIn(stack))}`, text: what };
 }
 
 export const timerNaming = (delayMs: number): Naming => callbackNaming(`timer of ${delayMs} ms`);
