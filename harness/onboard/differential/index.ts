@@ -1,3 +1,11 @@
-export { type Agreement, type CompareOptions, compareSides } from './compare-sides.ts';
-export type { Difference, Model, Sequence } from './model.ts';
-export type { Ref } from './step.ts';
+export {
+  type Agreement as SideAgreement,
+  type CompareOptions as CompareSidesOptions,
+  compareSides,
+} from './compare-sides.ts';
+export type {
+  Difference as SideDifference,
+  Model as SideModel,
+  Sequence as ModelSequence,
+} from './model.ts';
+export type { Ref as ModelRef } from './step.ts';

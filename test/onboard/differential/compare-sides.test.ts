@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { compareSides, createRig, defineBackend, type Model, type RigFailure } from 'stuntrig';
+import { compareSides, createRig, defineBackend, type SideModel, type RigFailure } from 'stuntrig';
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -51,7 +51,7 @@ function modelWith(twist: Twist = () => ({}), more: object = {}) {
       return { ...right, ...twist(right, context) };
     },
   });
-  const model: Model<Stacks> = {
+  const model: SideModel<Stacks> = {
     backend,
     actions: {
       open: (s) => s.api.open(),
@@ -81,7 +81,7 @@ const holdsThree: Twist = ({ push }) => {
   };
 };
 
-async function reportOf(model: Model<Stacks>, options = {}) {
+async function reportOf(model: SideModel<Stacks>, options = {}) {
   const failure = await compareSides(model, options).then(
     ({ summary }) => Promise.reject(new Error(summary)),
     (error: RigFailure) => error,
@@ -91,7 +91,7 @@ async function reportOf(model: Model<Stacks>, options = {}) {
 }
 
 /** Runs the report's test on one side. */
-async function runPasted(report: string, model: Model<Stacks>, mode: 'fake' | 'hardware') {
+async function runPasted(report: string, model: SideModel<Stacks>, mode: 'fake' | 'hardware') {
   const rig = createRig({ mode });
   const text = /^test\([^]*^\}\);$/m.exec(report)![0];
   const run = (_name: string, body: (fixtures: object) => unknown) => body({ rig });

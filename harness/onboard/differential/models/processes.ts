@@ -16,7 +16,11 @@ type Steps = Sequence<ProcessesApi, ProcessesFaults, ProcessesControls>;
 const MOST_DECOYS = 8;
 /** The 22nd field of `stat`, which is the 20th after the command's name. */
 const START_TIME = /^(.*\)(?: \S+){19}) \d+/;
-const SIGNALS = ['SIGTERM', 'SIGTERM', 'SIGKILL', 'SIGSTOP', 'SIGCONT', 'SIGINT', 'SIGHUP', 0, 99];
+// prettier-ignore
+const SIGNALS = [
+  'SIGTERM', 'SIGTERM', 'SIGTERM', 'SIGKILL', 'SIGKILL', 'SIGSTOP', 'SIGSTOP', 'SIGCONT', 'SIGCONT',
+  'SIGINT', 'SIGHUP', 'SIGUSR1', 'SIGSEGV', 'SIGCHLD', 'SIGTSTP', 'SIGWINCH', 0, 0, 9, 65,
+];
 // prettier-ignore
 const TRAITS: readonly DecoyTraits[] = [
   { ignoresTerm: true }, { zombie: true }, { staysZombie: true }, { stopped: true },
@@ -102,6 +106,7 @@ export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesContr
       const bystander = { argv: [`/bin/bystander-${s.results('recycle').length}`] };
       s.standIn.recycle(s.pick(decoys(s)), { bystander });
     },
+    wrapPids: (s) => s.standIn.wrapPids(),
     race(s) {
       const op = s.pick(['stat', 'kill', 'pidfdOpen']);
       signalling(s, (target) => {
@@ -111,7 +116,16 @@ export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesContr
     },
     state: (s) => s.read(s.pick(decoys(s)).get(s.pick(['state', 'exit']))),
   },
-  weights: { start: 4, look: 5, kill: 4, state: 2, pidfdClose: 0.5, procClose: 0.5, wait: 0.5 },
+  weights: {
+    start: 4,
+    look: 5,
+    kill: 4,
+    state: 2,
+    pidfdClose: 0.5,
+    procClose: 0.5,
+    wait: 0.5,
+    wrapPids: 0.2,
+  },
   finish(s) {
     for (const decoy of decoys(s)) {
       s.read(decoy.get('state'));
