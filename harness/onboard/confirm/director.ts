@@ -8,6 +8,7 @@ import type { Beat, Move } from './script.ts';
 /** How long a run that has no real work under way must stand still to count as stuck. */
 export const QUIET_MS = 2000;
 const NAP_MS = 20;
+const MANY_STEPS = 200;
 
 export class Director {
   readonly #run: RealRun;
@@ -114,12 +115,13 @@ export class Director {
   }
 
   /**
-   * Releases everything as it comes, for at most `limitMs` of activity. Resolves to how the run
-   * hung, if it did.
+   * Releases everything as it comes, and resolves to how the run hung, if it did. It is endless once
+   * it has taken many steps and `limitMs`, since a few steps may only be slow.
    */
   async finish(limitMs: number): Promise<'deadlock' | 'livelock' | undefined> {
     const { driver, clock } = this.#run;
     const startMs = realNowMs();
+    const firstStep = driver.step;
     for (let activeMs = startMs; ;) {
       await this.#rest();
       const nowMs = realNowMs();
@@ -132,7 +134,8 @@ export class Director {
         // A timeout must not expire only because a real call is slower than virtual time.
         clock.pass(Math.round(realNowMs() - nowMs));
       }
-      if (activeMs - startMs > limitMs) return 'livelock';
+      const isLong = driver.step - firstStep >= MANY_STEPS;
+      if (activeMs - startMs > (isLong ? limitMs : this.#patienceMs)) return 'livelock';
     }
   }
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { check, confirm, defineBackend, explore, replay, type Rig, TokenError } from 'stuntrig';
 import { failureOf, type Store, storeWith } from './store.ts';
@@ -49,6 +50,39 @@ describe('the answer is', () => {
     const { answer, kinds, report } = await confirm(scenario, (await failureOf(scenario)).token);
     expect({ answer, kinds }).toEqual({ answer: 'not-reproduced', kinds: ['assertion'] });
     expect(report).toContain('failed in another way');
+  });
+
+  test.for([
+    ['not-reproduced', 'the code throws another error', { size: () => 2 }],
+    [
+      'confirmed',
+      "the binding's own error ends it",
+      { size: () => assert.fail(new Error('real')) },
+    ],
+  ] as const)('%s, if %s', async ([expected, , real]) => {
+    const store = storeWith(real);
+    const scenario = async (rig: Rig) => {
+      const { api, fail } = await rig.use(store);
+      await rig.step();
+      if (expected === 'confirmed' && rig.mode === 'fake') fail('size');
+      if (api.size() === 1) throw new Error('one');
+      throw new Error('another');
+    };
+    const { answer } = await confirm(scenario, (await failureOf(scenario)).token);
+    expect(answer).toBe(expected);
+  });
+
+  test('not reproduced, if what hangs on the fakes is only slow', async () => {
+    const store = storeWith({ size: () => 2, read: () => sleep(2200, 1) });
+    const scenario = async (rig: Rig) => {
+      const { api, mayFail } = await rig.use(store);
+      mayFail();
+      const file = await api.open();
+      await (api.size() === 1 ? new Promise(() => {}) : api.read(file));
+      await api.close(file);
+    };
+    const { answer, kinds } = await confirm(scenario, (await failureOf(scenario)).token);
+    expect({ answer, kinds }).toEqual({ answer: 'not-reproduced', kinds: [] });
   });
 
   test.for([

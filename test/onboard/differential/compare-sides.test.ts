@@ -5,11 +5,11 @@ import { compareSides, createRig, defineBackend, type SideModel, type RigFailure
 afterEach(() => void vi.unstubAllEnvs());
 
 interface Stacks {
-  open(): number;
-  push(stack: number, value: number): void;
-  pop(stack: number): Promise<number>;
-  copyTo(stack: number, bytes: Uint8Array): void;
-  close(stack: number): void;
+  open: () => number;
+  push: (stack: number, value: number) => void;
+  pop: (stack: number) => Promise<number>;
+  copyTo: (stack: number, bytes: Uint8Array) => void;
+  close: (stack: number) => void;
 }
 
 /** The two sides number their handles differently, as a fake and a library would. */
