@@ -1,6 +1,9 @@
 /** The built-in models, on the fakes alone. One that had stopped reaching a call would still agree. */
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { planOf } from '../../../harness/core/backend.ts';
+import { PACKAGE_DIR } from '../../../harness/core/paths.ts';
 import { Random } from '../../../harness/explore/random.ts';
 import { BUILT_IN_MODELS } from '../../../harness/onboard/differential/models/index.ts';
 import { generate } from '../../../harness/onboard/differential/trial.ts';
@@ -25,3 +28,11 @@ test.for(Object.keys(BUILT_IN_MODELS))(
     expect(ops.filter((op) => seen.threw.has(op)).length).toBeGreaterThan(0.75 * ops.length);
   },
 );
+
+test("each known difference is on its backend's page", () => {
+  const known = Object.entries(BUILT_IN_MODELS).flatMap(([name, model]) =>
+    Object.keys(model.known ?? {}).map((description) => ({ name, description })),
+  );
+  const pageOf = (name: string) => readFileSync(join(PACKAGE_DIR, 'docs', `${name}.md`), 'utf8');
+  expect(known.filter(({ name, description }) => !pageOf(name).includes(description))).toEqual([]);
+});

@@ -135,8 +135,8 @@ export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesContr
     s.standIn.signals();
   },
   views: {
-    start: (decoy: Decoy) => decoy.state,
-    recycle: (decoy: Decoy) => decoy.state,
+    start: (decoy: Decoy) => [decoy.pid, decoy.state],
+    recycle: (decoy: Decoy) => [decoy.pid, decoy.state],
     // Start times come from the clock.
     stat: (stat: ProcessStat) => ({ ...stat, startTicks: undefined }),
     procRead: (text: string) => text.replace(START_TIME, '$1'),
@@ -145,5 +145,15 @@ export const processesModel: Model<ProcessesApi, ProcessesFaults, ProcessesContr
       received
         .map(({ decoy, signal }) => [decoy.name, signal] as const)
         .toSorted(([a], [b]) => a.localeCompare(b)),
+  },
+  known: {
+    // Once the counter has wrapped, a thread can have the number of a process that is gone.
+    "A thread's id as the target of a signal or as a folder directly under `/proc`": ({
+      fake,
+      after,
+    }) =>
+      after.includes('wrapPids') &&
+      fake.status === 'threw' &&
+      ['ENOENT', 'ESRCH'].includes((fake.value as { code: string }).code),
   },
 };
