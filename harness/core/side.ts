@@ -57,6 +57,8 @@ export interface SideParts<Api, Controls> {
   events?(): readonly SideEvent[];
   /** For a real side that does by itself what its fake lists in `events`. Only `confirm` calls it. */
   lockstep?(): Lockstep;
+  /** For a real side whose timers only play a part: `confirm` keeps its calls on virtual time. */
+  readonly usesTestClock?: boolean;
   /** Frees whatever is left, however the test ended. */
   close?(): void | Promise<void>;
   /** What is behind this side, for reports: a library, a driver, a device. */

@@ -53,7 +53,7 @@ const GRACE_WITH_RESOURCES_MS = 300;
 /** While a timeout is still to come, an interval's firings may take this many times the cap. */
 const TIMER_ALLOWANCE = 25;
 
-class ExploredRig extends BaseRig {
+export class ExploredRig extends BaseRig {
   close(): Promise<void> {
     return Promise.reject(new UsageError('The explorer closes the rig of each run by itself.'));
   }

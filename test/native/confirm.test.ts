@@ -1,8 +1,8 @@
 /** The examples' mutants: each failure is found on the fakes, and then forced on the real side. */
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { check, confirm, type MutantsOptions, type Rig } from 'stuntrig';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { check, confirm, processesBackend, type MutantsOptions, type Rig } from 'stuntrig';
 import { EXPLORED } from '../../examples/chip-worker/mutants.ts';
 import { EXPLORED_MUTANTS } from '../../examples/deferred-release/mutants.ts';
 import { EXPLORED_MUTANTS as SUPERVISOR_MUTANTS } from '../../examples/gpu-reclaim/supervisor-mutants.ts';
@@ -13,6 +13,8 @@ import { Copy } from '../../harness/mutants/copy.ts';
 import { applyEdits } from '../../harness/mutants/edits.ts';
 import { realProcesses } from '../backends/processes/support.ts';
 import { needs } from '../support/prerequisites.ts';
+
+afterEach(() => void vi.unstubAllEnvs());
 
 const casesOf = (...suites: object[]) =>
   (suites as MutantsOptions<never>[]).flatMap((suite) =>
@@ -29,10 +31,7 @@ async function findAndConfirm({ suite, mutant }: ReturnType<typeof casesOf>[numb
       mutant.name,
     ),
   );
-  onTestFinished(() => {
-    copy.remove();
-    vi.unstubAllEnvs();
-  });
+  onTestFinished(copy.remove);
   const subject = await suite.load!(copy.path);
   const scenario = (rig: Rig) => (mutant.scenario ?? suite.scenario)!(subject, rig);
 
@@ -72,4 +71,19 @@ describe('the supervisor, on real processes', () => {
     needs(skip, 'addon', realProcesses);
     expect(await findAndConfirm(mutant)).toContain('Ran on: processes');
   });
+});
+
+test("a decoy's slow exit is on the scenario's clock", async ({ skip }) => {
+  needs(skip, 'addon', realProcesses);
+  vi.stubEnv('STUNTRIG_MODE', 'fake');
+  const scenario = async (rig: Rig) => {
+    const { api, start, mayFail } = await rig.use(processesBackend);
+    mayFail();
+    const { pid } = start({ argv: ['/bin/engine'], exitDelayMs: 3_600_000 });
+    api.kill(pid);
+    await new Promise((resolve) => setTimeout(resolve, 7_200_000));
+    api.kill(pid, 'SIGKILL');
+  };
+  const { failure } = await check(scenario, { timers: 'last' });
+  expect(await confirm(scenario, failure!.token)).toMatchObject({ answer: 'confirmed' });
 });

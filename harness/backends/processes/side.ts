@@ -126,6 +126,8 @@ export function sideOver(kernel: Kernel, context: SideContext, description: stri
     api: apiOver(stage),
     controls,
     events: () => stage.events(),
+    // For slow exits, and to tell whether the code slept between a check and a signal.
+    usesTestClock: true,
     close: () => stage.close(),
     description,
   });

@@ -1,5 +1,5 @@
 /** One execution of a scenario on the real sides. Nothing in it moves unless it is released. */
-import { BaseRig } from '../../core/base-rig.ts';
+import type { BaseRig } from '../../core/base-rig.ts';
 import type { EventSource } from '../../core/driver.ts';
 import { messageOf, Misuse, UsageError } from '../../core/errors.ts';
 import type { Origin } from '../../core/findings.ts';
@@ -13,7 +13,7 @@ import { type TimerWatcher, VirtualClock, type VirtualTimer } from '../../explor
 import type { Ambient, AmbientRun } from '../../explore/ambient/current.ts';
 import { Finalizers } from '../../explore/ambient/finalizers.ts';
 import { Random } from '../../explore/random.ts';
-import type { Scenario } from '../../explore/run.ts';
+import { ExploredRig, type Scenario } from '../../explore/run.ts';
 import { count, siteText } from '../../report/text.ts';
 import { ForcingDriver, type ForcingHooks } from './forcing-driver.ts';
 import type { Prompter } from './prompter.ts';
@@ -38,12 +38,6 @@ interface Setting {
   readonly epochMs: number;
   /** How long the code may loop without yielding. */
   readonly loopLimitMs: number;
-}
-
-class ForcedRig extends BaseRig {
-  close(): Promise<void> {
-    return Promise.reject(new UsageError('The explorer closes the rig of each run by itself.'));
-  }
 }
 
 export class RealRun implements AmbientRun, ForcingHooks, TimerWatcher {
@@ -79,7 +73,7 @@ export class RealRun implements AmbientRun, ForcingHooks, TimerWatcher {
       deviceFailed: (device, cause) => station.deviceFailed(device, cause),
       witness: (call, work) => within(null, () => this.#witness(station, call, work)),
     };
-    this.rig = new ForcedRig(new World(this.driver, settings, undefined, outside));
+    this.rig = new ExploredRig(new World(this.driver, settings, undefined, outside));
     this.clock.reset(this);
   }
 
@@ -176,9 +170,10 @@ export class RealRun implements AmbientRun, ForcingHooks, TimerWatcher {
     if (what === 'opening') return this.#open(() => station.witness(call, work));
     if (typeof what === 'string') return station.witness(call, work);
     const onFake = this.#prompter.isFollowing ? this.driver.cues.get(what)?.call : undefined;
-    const { plan } = this.rig.seams.find((seam) => seam.plan.name === backend)!;
-    if (!onFake || !plan.ops.get(what.op)!.declared.readOnly) return station.witness(call, work);
-    return station.witness(call, () => this.sides.catchUp(onFake, work) as T);
+    const { plan, parts } = this.rig.seams.find((seam) => seam.plan.name === backend)!;
+    const make = parts?.usesTestClock ? (): T => within(this.#ambient, work) : work;
+    if (!onFake || !plan.ops.get(what.op)!.declared.readOnly) return station.witness(call, make);
+    return station.witness(call, () => this.sides.catchUp(onFake, make) as T);
   }
 
   /** A side that does not open, or a device that does not come, is no failure of the scenario's. */
