@@ -120,7 +120,7 @@ test('a child that outlives the deadline is named, and keeps its mailbox', async
   chips,
   clock,
 }) => {
-  const device = chips.devices[0]!;
+  const device = chips.devices[0];
   const children = new Children(chips.api, [device, device], { deadlineMs: 1000 });
   const worker = new Worker(children);
   chips.fail('spawnChild', { fault: 'exitHangs' });
@@ -142,7 +142,7 @@ test('a child whose init hangs is killed at the deadline, with its sibling', asy
   chips,
   clock,
 }) => {
-  const device = chips.devices[0]!;
+  const device = chips.devices[0];
   const worker = new Worker(new Children(chips.api, [device, device], { deadlineMs: 1000 }));
   chips.fail('spawnChild', { fault: 'initHangs', nth: 2 });
   const init = expect(worker.init()).rejects.toThrow(Overdue);

@@ -29,6 +29,8 @@ test('the search catches every mutant', async ({ skip }) => {
   });
   expect(results).toHaveLength(4);
   for (const { report } of results) {
-    expect(Number(/Shortest schedule found: (\d+) steps/.exec(report)?.[1])).toBeLessThanOrEqual(20);
+    expect(Number(/Shortest schedule found: (\d+) steps/.exec(report)?.[1])).toBeLessThanOrEqual(
+      20,
+    );
   }
 });

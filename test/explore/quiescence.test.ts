@@ -19,22 +19,34 @@ test.for<[string, () => Promise<unknown>]>([
   ['immediates', times(2, (next) => setImmediate(next))],
   ['immediates through a saved function', times(300, savedSetImmediate)],
   ['a stream', () => text(Readable.from(['a', 'b', 'c']))],
-  ['callbacks', times(20, callbackify(async () => {}))],
-  ['an emitter', () => {
-    const emitter = new EventEmitter();
-    queueMicrotask(() => emitter.emit('ready'));
-    return once(emitter, 'ready');
-  }],
+  [
+    'callbacks',
+    times(
+      20,
+      callbackify(async () => {}),
+    ),
+  ],
+  [
+    'an emitter',
+    () => {
+      const emitter = new EventEmitter();
+      queueMicrotask(() => emitter.emit('ready'));
+      return once(emitter, 'ready');
+    },
+  ],
 ])('a rival that arrives after %s can still go first', async ([, detour]) => {
   const seen = new Set<string>();
-  const { exhausted } = await passes(async (rig) => {
-    let log = '';
-    const prompt = rig.step().then(() => (log += 'prompt '));
-    await detour();
-    await rig.step().then(() => (log += 'rival '));
-    await prompt;
-    seen.add(log.trim());
-  }, { strategy: 'exhaustive', sameTick: false });
+  const { exhausted } = await passes(
+    async (rig) => {
+      let log = '';
+      const prompt = rig.step().then(() => (log += 'prompt '));
+      await detour();
+      await rig.step().then(() => (log += 'rival '));
+      await prompt;
+      seen.add(log.trim());
+    },
+    { strategy: 'exhaustive', sameTick: false },
+  );
   expect(exhausted).toBe(true);
   expect([...seen].toSorted()).toEqual(['prompt rival', 'rival prompt']);
 });

@@ -16,7 +16,10 @@ const racing =
     await rig.concurrently({ a: increment, b: increment });
     if (!fixed) expect(await counter.load()).toBe(2);
   };
-const { token, kinds, steps, report } = await failureOf(racing(), { timers: 'last', sameTick: false });
+const { token, kinds, steps, report } = await failureOf(racing(), {
+  timers: 'last',
+  sameTick: false,
+});
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -32,9 +35,13 @@ test('STUNTRIG_REPLAY turns a search into that one run', async () => {
   expect(await check(racing(), { faults: 3 })).toMatchObject({ runs: 1, failure: { token } });
 });
 
-test.for([`  ${token}\r\n`, `'${token}'`, `STUNTRIG_REPLAY=${token}`, token.replace(/.{12}/, '$&\n')])(
-  'a token pasted as %j still reads',
-  async (pasted) => expect((await replay(racing(), pasted)).failure?.token).toBe(token),
+test.for([
+  `  ${token}\r\n`,
+  `'${token}'`,
+  `STUNTRIG_REPLAY=${token}`,
+  token.replace(/.{12}/, '$&\n'),
+])('a token pasted as %j still reads', async (pasted) =>
+  expect((await replay(racing(), pasted)).failure?.token).toBe(token),
 );
 
 test('a changed or missing character is damage', () => {
@@ -64,13 +71,18 @@ test('changed code is told by the step at which it diverged', () =>
 
 test('a pinned token runs first, and does not stand in the way of a fix', async () => {
   expect(await failureOf(racing(), { pinned: [token] })).toMatchObject({ run: 1, kinds });
-  const { summary } = await passes(racing({ fixed: true, extraStep: true }), { pinned: [token], runs: 50 });
+  const { summary } = await passes(racing({ fixed: true, extraStep: true }), {
+    pinned: [token],
+    runs: 50,
+  });
   expect(summary).toMatch(/Pinned token 1 is outdated/);
 });
 
 test('any token decodes to what was encoded', () => {
   const runsOf = (value: fc.Arbitrary<number>) =>
-    fc.array(fc.tuple(value, fc.oneof(fc.nat(2), fc.nat(600)))).map((runs) => runs.flatMap(([it, length]) => Array<number>(length).fill(it)));
+    fc
+      .array(fc.tuple(value, fc.oneof(fc.nat(2), fc.nat(600))))
+      .map((runs) => runs.flatMap(([it, length]) => Array<number>(length).fill(it)));
   const tokens = fc.record({
     rules: fc.record({
       faults: fc.nat(),
@@ -84,5 +96,10 @@ test('any token decodes to what was encoded', () => {
     prints: runsOf(fc.oneof(fc.nat(2), fc.nat(255))),
     digest: fc.nat(0x3fff),
   });
-  fc.assert(fc.property(tokens, (it) => void expect(decodeToken(encodeToken(it))).toEqual(it)), { seed: 1, numRuns: 50 });
+  fc.assert(
+    fc.property(tokens, (it) => {
+      expect(decodeToken(encodeToken(it))).toEqual(it);
+    }),
+    { seed: 1, numRuns: 50 },
+  );
 });

@@ -115,8 +115,6 @@ describe('rejections', () => {
 const misusesLeak: Scenario = (rig) =>
   withRival(rig, () => rig.resource('conn').api.create().catch(Boolean));
 
-
-
 describe('nondeterminism', () => {
   test.for(['auto', 'random', 'exhaustive', 'dpor'] as const)(
     '%s sees state that outlives a run',

@@ -26,9 +26,7 @@ function fill<T extends ArrayBufferView | ArrayBuffer>(
   offset = 0,
   size?: number,
 ): T {
-  const view: ArrayBufferView = ArrayBuffer.isView(target)
-    ? target
-    : new Uint8Array(target);
+  const view: ArrayBufferView = ArrayBuffer.isView(target) ? target : new Uint8Array(target);
   const width = (view as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
   const all = new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
   const part = all.subarray(
