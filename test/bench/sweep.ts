@@ -10,7 +10,7 @@ import { sweep } from '../../harness/sweep/sweep.ts';
 import { median, printRow } from './rounds.ts';
 
 const POINTS = 16;
-const ROUNDS = 15;
+const ROUNDS = 11;
 const script = join(PACKAGE_DIR, 'examples/gpu-reclaim/reclaim.sh');
 const scenario = join(PACKAGE_DIR, 'examples/gpu-reclaim/scenario.json');
 const env = { PATH: '/usr/bin:/bin', RUNNER_NAME: 'gpu-1' };
@@ -20,7 +20,8 @@ const PLAIN_RUNS = `
 [ "$(readlink /proc/self/ns/pid)" != "$1" ] || exit 1
 start() {
   (trap '' TERM; exec -a "$1" sleep infinity) &
-  until [[ $(</proc/$!/comm) == sleep ]]; do :; done
+  # Its name changes before its arguments appear, so wait until it is asleep.
+  until [[ $(</proc/$!/stat) == *'(sleep) S'* ]]; do :; done
 }
 for name in filler tail filler; do start $name; done
 for ((run = 0; run < ${POINTS}; run++)); do
@@ -28,7 +29,9 @@ for ((run = 0; run < ${POINTS}; run++)); do
   before=\${EPOCHREALTIME/./}
   bash "$2" 0 >/dev/null
   ((total += \${EPOCHREALTIME/./} - before))
+  kill -USR1 $!
   wait $!
+  (($? == 128 + 9)) || exit 1 # the script did not kill it
 done 2>/dev/null
 echo $total`;
 
@@ -47,16 +50,38 @@ function plainMs(): number {
   return Number(printed.toString()) / 1000;
 }
 
-async function sweepOnce(): Promise<void> {
-  const { points } = await sweep({ scenario, command: ['bash', script, '3'], env, jobs: 1 });
+async function sweepOnce(jobs?: number): Promise<void> {
+  const { points } = await sweep({ scenario, command: ['bash', script, '3'], env, jobs });
   const reached = points.filter((point) => point.reached).length;
   if (reached !== POINTS) throw new Error(`The sweep reached ${reached} points, not ${POINTS}.`);
 }
 
 /** As many sandboxes as the sweep makes, with their decoys, around a program that does nothing. */
-async function setUpOnly(): Promise<void> {
-  const job = await prepare({ scenario, command: ['true'], env });
-  for (let made = 0; made <= POINTS; made++) await supervise(job, job);
+async function setUpOnly(jobs?: number): Promise<void> {
+  const job = await prepare({ scenario, command: ['true'], env, jobs });
+  await supervise(job, job);
+  let left = POINTS;
+  const lane = async (): Promise<void> => {
+    while (left-- > 0) await supervise(job, job);
+  };
+  await Promise.all(Array.from({ length: job.jobs }, lane));
+}
+
+async function measure(how: string, jobs?: number): Promise<void> {
+  await sweepOnce(jobs);
+  const rounds: { whole: number; setUp: number; plain: number }[] = [];
+  while (rounds.length < ROUNDS) {
+    const whole = await elapsedMs(() => sweepOnce(jobs));
+    rounds.push({ whole, plain: plainMs(), setUp: await elapsedMs(() => setUpOnly(jobs)) });
+  }
+  const typical = (part: keyof (typeof rounds)[0]): string =>
+    `${median(rounds.map((round) => round[part])).toFixed(0)} ms`;
+  printRow(
+    `A ${POINTS}-point sweep ${how}, set-up aside, over ${POINTS} plain runs`,
+    median(rounds.map(({ whole, setUp, plain }) => (whole - setUp) / plain)),
+    'at most 3×',
+    `sweep ${typical('whole')}, of which set-up ${typical('setUp')}; plain ${typical('plain')}`,
+  );
 }
 
 export async function run(): Promise<void> {
@@ -66,18 +91,6 @@ export async function run(): Promise<void> {
     console.log(`sweep: skipped. ${messageOf(error)}`);
     return;
   }
-  await sweepOnce();
-  const rounds: { whole: number; setUp: number; plain: number }[] = [];
-  while (rounds.length < ROUNDS) {
-    const whole = await elapsedMs(sweepOnce);
-    rounds.push({ whole, plain: plainMs(), setUp: await elapsedMs(setUpOnly) });
-  }
-  const typical = (part: keyof (typeof rounds)[0]): string =>
-    `${median(rounds.map((round) => round[part])).toFixed(0)} ms`;
-  printRow(
-    `A ${POINTS}-point sweep, set-up aside, over ${POINTS} plain runs`,
-    median(rounds.map(({ whole, setUp, plain }) => (whole - setUp) / plain)),
-    'at most 3×',
-    `one sandbox at a time: ${typical('whole')}, of which set-up ${typical('setUp')}; plain ${typical('plain')}`,
-  );
+  await measure('with the default jobs');
+  await measure('with one job', 1);
 }
