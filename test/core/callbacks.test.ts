@@ -63,6 +63,6 @@ test('the stack of a refusal is the line that was refused', async ({ rig }) => {
   const error = await db.put().catch((thrown: unknown) => thrown);
   expect(error).toBeInstanceOf(Misuse);
   expect((error as Misuse).stack!.split('\n').slice(1)).toEqual([
-    expect.stringContaining(lineHere(-2)),
+    expect.stringContaining(lineHere(-3)),
   ]);
 });
