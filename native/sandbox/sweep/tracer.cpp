@@ -22,7 +22,7 @@ constexpr int kReturnStop = SIGTRAP | 0x80;
 // Tracees always match a wait. This flag leaves out the other children, whose zombies must stay.
 constexpr int kTraceesOnly = static_cast<int>(__WCLONE);
 
-void execute(const Launch& launch) {
+void execute(const Launch& launch, int failureFd) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -32,6 +32,12 @@ void execute(const Launch& launch) {
   check(dup2(launch.output, STDOUT_FILENO), "dup2");
   check(dup2(launch.output, STDERR_FILENO), "dup2");
   for (const std::string& setting : launch.environment) putenv(const_cast<char*>(setting.c_str()));
+  dropPrivileges();
+  installFilter();
+  const std::vector<char*> argv = execArray(launch.argv);
+  std::string failure = "Cannot run " + launch.argv[0] + ": ";
+  failure.reserve(failure.size() + 128);
+  // Last, because under AddressSanitizer this process is over any limit and can allocate no more.
   if (launch.memoryMb > 0) {
     rlimit limit{};
     getrlimit(RLIMIT_DATA, &limit);
@@ -39,10 +45,8 @@ void execute(const Launch& launch) {
     limit.rlim_cur = limit.rlim_max;
     check(setrlimit(RLIMIT_DATA, &limit), "setrlimit");
   }
-  dropPrivileges();
-  installFilter();
-  const std::vector<char*> argv = execArray(launch.argv);
-  check(execvp(argv[0], argv.data()), "Cannot run " + launch.argv[0]);
+  execvp(argv[0], argv.data());
+  writeAll(failureFd, failure += std::strerror(errno));
 }
 
 unsigned long eventMessage(pid_t tid) {
@@ -69,7 +73,7 @@ pid_t Tracer::start(const Launch& launch) {
   if (pid == 0) {
     attached.write = Fd();
     try {
-      if (!readAll(attached.read.get()).empty()) execute(launch);
+      if (!readAll(attached.read.get()).empty()) execute(launch, failure.write.get());
     } catch (const std::exception& error) {
       writeAll(failure.write.get(), error.what());
     }
