@@ -20,9 +20,8 @@ int checked(int result, const char* what) {
 }
 
 // Moves it out of the way of the numbers that the child's copies will have.
-Descriptor raised(const Descriptor& descriptor) {
-  return Descriptor(
-      checked(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, kLifelineDescriptor + 1), "fcntl"));
+Fd raised(const Fd& descriptor) {
+  return Fd(checked(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, kLifelineDescriptor + 1), "fcntl"));
 }
 
 // A child that is forked without an exec hangs in an OpenCL that its parent has initialised.
@@ -46,8 +45,7 @@ class Spawner {
     posix_spawnattr_destroy(&attributes_);
   }
 
-  pid_t spawn(std::vector<std::string> command, const Descriptor& mailbox,
-              const Descriptor& lifeline) {
+  pid_t spawn(std::vector<std::string> command, const Fd& mailbox, const Fd& lifeline) {
     require(posix_spawn_file_actions_adddup2(&actions_, mailbox.get(), kMailboxDescriptor));
     require(posix_spawn_file_actions_adddup2(&actions_, lifeline.get(), kLifelineDescriptor));
     std::vector<char*> argv;
@@ -71,7 +69,7 @@ class Spawner {
 }  // namespace
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command, std::int32_t holds) {
-  const Descriptor memory(checked(memfd_create("stuntrig-mailbox", MFD_CLOEXEC), "memfd_create"));
+  const Fd memory(checked(memfd_create("stuntrig-mailbox", MFD_CLOEXEC), "memfd_create"));
   checked(ftruncate(memory.get(), sizeof(Mailbox)), "ftruncate");
   mailbox_ = mapMailbox(memory.get());
   new (mailbox_.get()) Mailbox;
@@ -79,8 +77,8 @@ ChildProcess::ChildProcess(const std::vector<std::string>& command, std::int32_t
 
   int ends[2];
   checked(pipe2(ends, O_CLOEXEC), "pipe2");
-  const Descriptor childsEnd(ends[0]);
-  lifeline_ = Descriptor(ends[1]);
+  const Fd childsEnd(ends[0]);
+  lifeline_ = Fd(ends[1]);
   pid_ = Spawner().spawn(command, raised(memory), raised(childsEnd));
 }
 
@@ -110,7 +108,7 @@ void ChildProcess::kill() {
 
 void ChildProcess::orphan() {
   dying_ = true;
-  lifeline_ = Descriptor();
+  lifeline_ = Fd();
 }
 
 bool ChildProcess::isQuiet() {

@@ -3,30 +3,12 @@
 #include <sys/types.h>
 
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "chip/mailbox.h"
+#include "common/fd.h"
 
 namespace stuntrig::chip {
-
-class Descriptor {
- public:
-  Descriptor() = default;
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  int get() const { return number_; }
-
- private:
-  int number_ = -1;
-};
 
 // The parent's end of a child and its mailbox. The mailbox has no name, so it cannot be left
 // behind: it is gone when both processes have let go of it.
@@ -52,7 +34,7 @@ class ChildProcess {
   std::int32_t reap();
 
   MappedMailbox mailbox_;
-  Descriptor lifeline_;
+  Fd lifeline_;
   pid_t pid_ = 0;
   std::int32_t exit_ = Exit::running;
   bool dying_ = false;

@@ -61,7 +61,7 @@ class PidfdsBinding : public Napi::ObjectWrap<PidfdsBinding> {
 
   Napi::Value open(Call call) {
     const int pidfd = openPidfd(toInt(call[0]));
-    return reply(call, pidfd < 0 ? pidfd : pidfds_.add(std::make_shared<sandbox::Fd>(pidfd)));
+    return reply(call, pidfd < 0 ? pidfd : pidfds_.add(std::make_shared<Fd>(pidfd)));
   }
 
   Napi::Value signal(Call call) {
@@ -81,7 +81,7 @@ class PidfdsBinding : public Napi::ObjectWrap<PidfdsBinding> {
   }
 
   Handle lastIssued_ = 0;
-  HandleTable<sandbox::Fd> pidfds_{lastIssued_};
+  HandleTable<Fd> pidfds_{lastIssued_};
 };
 
 const AddonExport kLinkExport("ProcessesLink", LinkBinding::define);

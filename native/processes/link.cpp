@@ -33,8 +33,8 @@ class FileActions {
 Link::Link(const std::string& executable) : buffer_(kMessageLimitBytes, '\0') {
   int ends[2];
   sandbox::check(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), "socketpair");
-  channel_ = sandbox::Fd(ends[0]);
-  const sandbox::Fd theirs(ends[1]);
+  channel_ = Fd(ends[0]);
+  const Fd theirs(ends[1]);
   FileActions actions;
   posix_spawn_file_actions_adddup2(actions.get(), theirs.get(), kChannel);
   // It is pid 1, so this is what the code under test sees there.
@@ -47,7 +47,7 @@ Link::Link(const std::string& executable) : buffer_(kMessageLimitBytes, '\0') {
 
 // The helper exits at the end of its channel, and only once its namespace is empty.
 Link::~Link() {
-  channel_ = sandbox::Fd();
+  channel_ = Fd();
   if (isStuck_) kill(helper_, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(helper_, nullptr, 0));
 }

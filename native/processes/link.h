@@ -18,7 +18,7 @@ class Link {
   std::string ask(const std::string& request);
 
  private:
-  sandbox::Fd channel_;
+  Fd channel_;
   pid_t helper_ = 0;
   std::string buffer_;
   bool isStuck_ = false;

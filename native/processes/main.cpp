@@ -36,7 +36,7 @@ Reply readFromStart(int file) {
 }
 
 Reply readPath(const std::string& path) {
-  const sandbox::Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   return file ? readFromStart(file.get()) : Reply(-errno);
 }
 

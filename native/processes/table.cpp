@@ -172,14 +172,13 @@ void Table::awaitFree(pid_t number) {
 Handle Table::openPidfd(pid_t pid) {
   const int pidfd = processes::openPidfd(pid);
   if (pidfd < 0) return pidfd;
-  return references_.add(
-      std::make_shared<Reference>(Reference{sandbox::Fd(pidfd), listed_.at(pid)}));
+  return references_.add(std::make_shared<Reference>(Reference{Fd(pidfd), listed_.at(pid)}));
 }
 
 Handle Table::openFile(const std::string& path) {
   const int file = resultOf(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file < 0) return file;
-  return references_.add(std::make_shared<Reference>(Reference{sandbox::Fd(file), 0}));
+  return references_.add(std::make_shared<Reference>(Reference{Fd(file), 0}));
 }
 
 int Table::descriptorOf(Handle handle) const {

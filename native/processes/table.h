@@ -51,7 +51,7 @@ class Table {
     pid_t thread;
   };
   struct Reference {
-    sandbox::Fd descriptor;
+    Fd descriptor;
     Id id;
   };
 

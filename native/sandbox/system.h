@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "common/fd.h"
+
 // So that the addon still builds against headers from before Linux 5.9.
 #ifndef SYS_close_range
 #define SYS_close_range 436
@@ -31,26 +33,6 @@ Result check(Result result, std::string_view what) {
   const int error = errno;
   throw std::system_error(error, std::generic_category(), std::string(what));
 }
-
-class Fd {
- public:
-  Fd() = default;
-  explicit Fd(long fd) : fd_(static_cast<int>(fd)) {}
-  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Fd& operator=(Fd other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Fd() {
-    if (fd_ >= 0) close(fd_);
-  }
-
-  int get() const { return fd_; }
-  explicit operator bool() const { return fd_ >= 0; }
-
- private:
-  int fd_ = -1;
-};
 
 struct Pipe {
   Pipe();

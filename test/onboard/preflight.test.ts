@@ -1,9 +1,16 @@
 import { fakeGauge, preflight } from 'stuntrig';
 import { expect, test } from 'stuntrig/vitest';
-import { vi } from 'vitest';
+import { beforeEach, vi } from 'vitest';
+import { scratchDir } from '../support/scratch.ts';
 import { GIB } from './support.ts';
 
 const engine = { pid: 41, usedBytes: 12 * GIB, command: 'llama-server --port 1' };
+
+// Another test process may hold a real lock, which the report would name.
+beforeEach(() => {
+  vi.stubEnv('STUNTRIG_LOCK_DIR', scratchDir());
+  return () => vi.unstubAllEnvs();
+});
 
 test('it waits until a holder lets go', async ({ onTestFinished }) => {
   vi.useFakeTimers();
