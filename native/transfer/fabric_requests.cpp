@@ -142,6 +142,8 @@ Status Fabric::postXferReq(Handle agent, Handle handle) {
     request->stuck = false;
     request->unpolled = status == kInProgress;
     if (!request->unpolled) return notif ? Wire::deliver(initiator, target, size) : kSuccess;
+    // A transfer to self goes through a socket too, and only mostly ends within the library's post.
+    if (&target == &initiator) return wire_.finish(*request);
     if (!request->flying && target.running()) wire_.depart(request);
     return status;
   });

@@ -56,6 +56,22 @@ describe('requests', () => {
     pair.release(req);
   });
 
+  // UCX accepts an agent's connection to itself on another thread, which may be late.
+  test('so is the first after a start', ({ pair: { api, a }, transfer }) => {
+    for (let starts = 0; starts < 8; starts++) {
+      transfer.restartAgent(a.agent);
+      const req = api.createXferReq(
+        a.agent,
+        'write',
+        [part(a.desc, 0, 8)],
+        [part(a.desc, 8, 8)],
+        'a',
+      );
+      expect(api.postXferReq(a.agent, req)).toBe('done');
+      api.releaseXferReq(a.agent, req);
+    }
+  });
+
   test('creating one from bad lists is an error', ({ pair: { api, a, b } }) => {
     const whole = new Uint8Array(64);
     const [first] = api.registerMem(a.agent, [whole.subarray(0, 32), whole.subarray(32)]);
