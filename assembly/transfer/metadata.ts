@@ -57,7 +57,13 @@ export function loadRemoteMD(handle: i32, sizeBytes: i32): i32 {
 
   const ranges = agent.linkTo(name, target, life).ranges;
   for (let index = HEADER_WORDS / 2; index < countOf(metadata); index++) {
-    if (findExact(ranges, metadata, index) < 0) appendRange(ranges, metadata, index);
+    if (findExact(ranges, metadata, index) >= 0) continue;
+    // A new range's key is unpacked on the connection. When that fails, NIXL forgets the peer.
+    if (!agentInLife(target, life)) {
+      invalidateRemoteMD(handle, name);
+      return BACKEND;
+    }
+    appendRange(ranges, metadata, index);
   }
   return name;
 }

@@ -80,6 +80,17 @@ describe('faults', () => {
     expect([pair.arrived, pair.notifs()]).toEqual([true, ['a: back']]);
   });
 
+  test("a dead peer's metadata loads again, unless it has a new range", ({ pair, transfer }) => {
+    const { api, a, b } = pair;
+    const known = api.getLocalMD(b.agent);
+    api.registerMem(b.agent, [new Uint8Array(32)]);
+    const wider = api.getLocalMD(b.agent);
+    transfer.killAgent(b.agent);
+    expect(api.loadRemoteMD(a.agent, known)).toBe('b');
+    fails(() => api.loadRemoteMD(a.agent, wider));
+    expect(api.checkRemoteMD(a.agent, 'b')).toBe(false);
+  });
+
   test('notifLost: the bytes arrive alone, that one time', ({ pair, transfer }) => {
     transfer.fail('postXferReq', { fault: 'notifLost' });
     transfer.fail('genNotif', { fault: 'notifLost' });
