@@ -12,6 +12,11 @@ namespace {
 void configureUcx() {
   // With UCX's signal handlers installed, a WebAssembly trap would kill Node.
   setenv("UCX_HANDLE_ERRORS", "none", 1);
+  // UCX patches libc's memory calls as it starts, while Node's threads are using them. That
+  // corrupted the heap in about one process of twenty. Only its registration caches need the hooks.
+  setenv("UCX_MEM_EVENTS", "no", 0);
+  setenv("UCX_MEM_MMAP_HOOK_MODE", "none", 0);
+  setenv("UCX_MEMTYPE_CACHE", "n", 0);
   // Only over TCP does a transfer wait for its target, which holds and buffer checks rely on.
   // On a GPU host NIXL rejects a transport list that has no CUDA support.
   const bool gpuHost = access("/dev/nvidiactl", F_OK) == 0;
