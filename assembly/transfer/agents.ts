@@ -21,6 +21,7 @@ export function createAgent(name: i32): i32 {
   agent.life = nextSerial();
   agent.registered = create<Ranges>();
   agent.links = create<List<Link>>();
+  agent.barred = create<List<i32>>();
   agent.inbox = create<List<f64>>();
   agent.handle = openHandle(AGENT, agent);
   return agent.handle;
@@ -32,6 +33,7 @@ export function killAgent(handle: i32): i32 {
   endAllOf(agent);
   for (let index = 0; index < agent.links.length; index++) agent.links.at(index).dispose();
   agent.links.length = 0;
+  agent.barred.length = 0;
   agent.inbox.length = 0;
   agent.life = 0;
   return SUCCESS;
@@ -53,6 +55,7 @@ export function destroyAgent(handle: i32): i32 {
   closeHandle(handle);
   agent.registered.dispose();
   agent.links.dispose();
+  agent.barred.dispose();
   agent.inbox.dispose();
   destroy(agent);
   return SUCCESS;

@@ -45,7 +45,7 @@ export function loadRemoteMD(handle: i32, sizeBytes: i32): i32 {
   const life = <i32>metadata.at(LIFE_AT);
   const name = <i32>metadata.at(NAME_AT);
   if (name === agent.name) return INVALID_PARAM;
-  if (!agent.hasBackend) return BACKEND;
+  if (!agent.hasBackend || agent.barred.indexOf(name) >= 0) return BACKEND;
   const known = agent.linkNamed(name);
   if (known) {
     if (known.target !== target || known.targetLife !== life) return BACKEND;
@@ -61,6 +61,7 @@ export function loadRemoteMD(handle: i32, sizeBytes: i32): i32 {
     // A new range's key is unpacked on the connection. When that fails, NIXL forgets the peer.
     if (!agentInLife(target, life)) {
       invalidateRemoteMD(handle, name);
+      agent.barred.push(name);
       return BACKEND;
     }
     appendRange(ranges, metadata, index);

@@ -42,6 +42,8 @@ export class Agent {
   hasBackend: bool;
   registered: Ranges;
   links: List<Link>;
+  /** Names whose load failed half-way. NIXL keeps their dead connection, which nothing can remove. */
+  barred: List<i32>;
   /** Pairs of a sender's name and a message. */
   inbox: List<f64>;
 

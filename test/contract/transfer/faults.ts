@@ -85,10 +85,12 @@ describe('faults', () => {
     const known = api.getLocalMD(b.agent);
     api.registerMem(b.agent, [new Uint8Array(32)]);
     const wider = api.getLocalMD(b.agent);
-    transfer.killAgent(b.agent);
+    transfer.restartAgent(b.agent);
     expect(api.loadRemoteMD(a.agent, known)).toBe('b');
     fails(() => api.loadRemoteMD(a.agent, wider));
     expect(api.checkRemoteMD(a.agent, 'b')).toBe(false);
+    fails(() => api.invalidateRemoteMD(a.agent, 'b'));
+    fails(() => pair.reload());
   });
 
   test('notifLost: the bytes arrive alone, that one time', ({ pair, transfer }) => {
