@@ -1,5 +1,6 @@
 /** Virtual time. @sinonjs/fake-timers keeps the time and the order; nothing here touches a global. */
 import FakeTimers from '@sinonjs/fake-timers';
+import { Referenced } from './referenced.ts';
 
 const LONGEST_DELAY_MS = 2 ** 31 - 1;
 /** Readings of the time with no step between them, after which each one takes a millisecond. */
@@ -12,7 +13,7 @@ type SinonTimer = ReturnType<SinonClock['setTimeout']>;
 let lastTimerId = 2 ** 40;
 
 /** What `setTimeout` returns: the public face of Node's `Timeout`. */
-export class VirtualTimer {
+export class VirtualTimer extends Referenced {
   readonly id = ++lastTimerId;
   readonly delayMs: number;
   readonly repeats: boolean;
@@ -22,30 +23,16 @@ export class VirtualTimer {
   dueMs = 0;
   armed: SinonTimer | undefined;
   readonly #clock: VirtualClock;
-  #referenced = true;
   #cleared = false;
 
   constructor(clock: VirtualClock, callback: () => void, delay: unknown, kind: TimerKind) {
+    super();
     const delayMs = Number(delay);
     this.#clock = clock;
     this.callback = callback;
     this.delayMs = delayMs >= 1 && delayMs <= LONGEST_DELAY_MS ? Math.trunc(delayMs) : 1;
     this.repeats = kind === 'interval';
     this.isSleep = kind === 'sleep';
-  }
-
-  ref(): this {
-    this.#referenced = true;
-    return this;
-  }
-
-  unref(): this {
-    this.#referenced = false;
-    return this;
-  }
-
-  hasRef(): boolean {
-    return this.#referenced;
   }
 
   refresh(): this {

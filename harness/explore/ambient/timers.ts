@@ -6,6 +6,7 @@ import type { AnyFunction } from '../../core/declaration.ts';
 import type { Patches } from '../../core/patches.ts';
 import { type TimerKind, type VirtualClock, VirtualTimer } from './clock.ts';
 import { ambient, type AmbientRun } from './current.ts';
+import { Referenced } from './referenced.ts';
 
 interface PromiseOptions {
   readonly signal?: AbortSignal | undefined;
@@ -13,30 +14,16 @@ interface PromiseOptions {
 }
 
 /** What `setImmediate` returns. */
-class VirtualImmediate {
+class VirtualImmediate extends Referenced {
   readonly #cancel: () => void;
-  #referenced = true;
 
   constructor(cancel: () => void) {
+    super();
     this.#cancel = cancel;
   }
 
   [Symbol.dispose](): void {
     this.#cancel();
-  }
-
-  ref(): this {
-    this.#referenced = true;
-    return this;
-  }
-
-  unref(): this {
-    this.#referenced = false;
-    return this;
-  }
-
-  hasRef(): boolean {
-    return this.#referenced;
   }
 }
 
