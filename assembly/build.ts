@@ -1,8 +1,8 @@
 /** Compiles each assembly/<backend>/index.ts to dist/wasm/<backend>.wasm. Runs on Node. */
 import { existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { WASM_DIR } from '../harness/backends/common/wasm.ts';
-import { PACKAGE_DIR } from '../harness/core/paths.ts';
+import { WASM_DIR } from '../harness/support/wasm.ts';
+import { PACKAGE_DIR } from '../harness/support/paths.ts';
 
 interface Compiler {
   main(
@@ -16,7 +16,7 @@ const asc = (await import('assemblyscript/asc' as string)) as Compiler;
 
 const SOURCE_DIR = join(PACKAGE_DIR, 'assembly');
 
-/** The rules of docs/wasm-abi.md that a slip in the source would break without a sign. */
+/** The rules of docs/reference/wasm-abi.md that a slip in the source would break without a sign. */
 function checkModule(backend: string, text: string): void {
   const [mutable] = /^ *\(global \S+ \(mut .*$/m.exec(text) ?? [];
   if (mutable !== undefined) {

@@ -1,15 +1,19 @@
 /** The ways to run a scenario. In hardware mode, a token is confirmed instead of replayed. */
-import { UsageError } from './core/errors.ts';
+import { kindsOf } from './core/findings.ts';
+import type { Machine } from './core/seam/machine.ts';
 import { readSettings, type Settings, usesHardware } from './core/settings.ts';
-import type { Station } from './core/station.ts';
-import { checkFields, checkFunction, checkInteger } from './core/usage.ts';
-import type { Failure, Outcome, SearchContext } from './explore/failure.ts';
-import { search } from './explore/index.ts';
-import { type ExploreOptions, resolveOptions } from './explore/options.ts';
-import type { Scenario } from './explore/run.ts';
-import { decodeToken } from './explore/token.ts';
-import { type Confirmation, confirmToken } from './onboard/confirm/confirm.ts';
+import { decodeToken } from './explore/replay/token.ts';
+import type { Scenario } from './explore/run/base-run.ts';
+import type { Failure, SearchContext, SearchOutcome } from './explore/search/failure.ts';
+import type * as Explorer from './explore/search/index.ts';
+import { type ExploreOptions, resolveOptions } from './explore/search/options.ts';
+import { fakeMachine } from './hardware/fake-machine.ts';
 import { failureOf } from './report/failure.ts';
+import { UsageError } from './support/errors.ts';
+import { optionsNow } from './support/lazy.ts';
+import { checkFields, checkFunction, checkInteger } from './support/schema.ts';
+import { printable } from './support/text.ts';
+import type { Confirmation, confirmToken } from './verify/confirm/confirm.ts';
 
 export type { Confirmation };
 
@@ -18,9 +22,11 @@ export interface SearchResult {
   readonly runs: number;
   /** Whether every schedule within the bounds was covered. */
   readonly exhausted: boolean;
-  /** The runs, the bounds, and the faults that never fired, as text. */
+  /** The runs, the bounds that cut off choices, and what was left out, as text. */
   readonly summary: string;
   readonly failure?: Failure;
+  /** With `keepGoing`: one for each distinct finding, in the order found. `failure` is the first. */
+  readonly failures?: readonly Failure[];
   /** For a token in hardware mode. Unless the real sides passed in its order, `failure` is set. */
   readonly confirmation?: Confirmation;
 }
@@ -32,6 +38,12 @@ export interface ConfirmOptions {
 }
 
 const PATIENCE_MS = 30_000;
+
+/** Kept once it is loaded, so that a search inside another is refused before it starts any I/O. */
+let explorer: typeof Explorer | undefined;
+
+const forceToken: typeof confirmToken = async (...args) =>
+  (await import('./verify/confirm/confirm.ts')).confirmToken(...args);
 
 /** Searches the scenario's schedules and faults, and resolves to what it found. */
 export async function check(
@@ -75,35 +87,85 @@ export async function confirm(
   const settings: Settings = usesHardware(given)
     ? given
     : { ...given, mode: 'hardware', backendModes: undefined };
-  const conditions = { settings, patienceMs, signals: signal ? [signal] : [], station: undefined };
-  return (await confirmToken(scenario, token, conditions)).confirmation;
+  const conditions = { settings, patienceMs, signals: signal ? [signal] : [], machine: undefined };
+  return (await forceToken(scenario, token, conditions)).confirmation;
 }
 
-/** `station` gives that of the test which the scenario is in. */
+/** A search that has not ended, and the test that it says it belongs to. */
+export interface RunningSearch {
+  readonly hint: SearchContext['hint'];
+  /** Its promise never settles after this, since nobody is there to hear. */
+  abandon(): Promise<void>;
+}
+
+/** A runner looks here when a test ends, for a search that the test did not await. */
+export const runningSearches: Set<RunningSearch> = new Set();
+
+/** `machine` gives that of the test which the scenario is in. */
 export async function searchOrConfirm(
   scenario: Scenario,
   options: ExploreOptions,
   settings: Settings,
-  context: SearchContext,
-  station?: () => Station,
-): Promise<Outcome> {
+  context: Omit<SearchContext, 'machine'>,
+  machine?: () => Machine,
+): Promise<SearchOutcome> {
+  const stop = new AbortController();
+  const signals = [stop.signal, ...(context.signals ?? [])];
+  const outcome = begin(scenario, optionsNow(options), settings, { ...context, signals }, machine);
+  const running: RunningSearch = {
+    hint: context.hint,
+    async abandon() {
+      stop.abort();
+      await outcome.catch(() => {});
+    },
+  };
+  runningSearches.add(running);
+  try {
+    return await outcome;
+  } finally {
+    runningSearches.delete(running);
+    if (stop.signal.aborted) await new Promise(() => {});
+  }
+}
+
+async function begin(
+  scenario: Scenario,
+  options: ExploreOptions,
+  settings: Settings,
+  context: Omit<SearchContext, 'machine'>,
+  machine?: () => Machine,
+): Promise<SearchOutcome> {
   if (settings.replay === undefined || !usesHardware(settings)) {
-    return search(scenario, options, settings, context);
+    explorer ??= await import('./explore/search/index.ts');
+    return explorer.search(scenario, options, settings, {
+      ...context,
+      machine: fakeMachine(settings),
+    });
   }
   checkFunction('A scenario', scenario);
   resolveOptions(options, settings);
-  const signals = [options.signal, context.signal].filter((it) => it !== undefined);
-  const conditions = { settings, patienceMs: PATIENCE_MS, signals, station: station?.() };
-  return confirmToken(scenario, settings.replay, conditions, context.hint);
+  const signals = [options.signal, ...context.signals!].filter((it) => it !== undefined);
+  const conditions = { settings, patienceMs: PATIENCE_MS, signals, machine: machine?.() };
+  return forceToken(scenario, settings.replay, conditions, context.hint);
 }
 
-export function passOrThrow(outcome: Outcome): SearchResult {
-  const { verdict, summary } = outcome;
-  if (verdict) throw failureOf(verdict.findings, verdict.failure.report);
+export function passOrThrow(outcome: SearchOutcome): SearchResult {
+  const { verdicts, summary, report } = outcome;
+  if (verdicts[0]) {
+    const kinds = kindsOf(verdicts.flatMap(({ findings }) => findings));
+    throw failureOf(verdicts[0].findings, report ?? verdicts[0].failure.report, kinds);
+  }
   console.log(summary);
   return resultOf(outcome);
 }
 
-function resultOf({ verdict, ...result }: Outcome): SearchResult {
-  return verdict ? { ...result, failure: verdict.failure } : result;
+function resultOf(outcome: SearchOutcome): SearchResult {
+  const { verdicts, warnings = [], report, ...result } = outcome;
+  for (const warning of warnings) console.warn(`stuntrig: warning: ${printable(warning)}`);
+  const failures = verdicts.map(({ failure }) => failure);
+  return {
+    ...result,
+    ...(failures[0] && { failure: failures[0] }),
+    ...(report !== undefined && { failures }),
+  };
 }

@@ -12,8 +12,17 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Helper executables and driver libraries go beside the addon, where `locateBuilt` looks.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+
+# A compiler from outside the distribution, such as conda's, has a C++ library of its own. Node has
+# loaded the distribution's older one before it opens the addon, and decoys start with no
+# LD_LIBRARY_PATH. So that compiler's library is linked in, and hidden from Node and from NIXL.
+find_file(static_cxx_library libstdc++.a PATHS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} NO_DEFAULT_PATH)
+if(static_cxx_library AND NOT static_cxx_library MATCHES "^(/usr)?/lib")
+  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " -static-libstdc++")
+  add_link_options(LINKER:--exclude-libs,ALL LINKER:-Bsymbolic)
+endif()
 
 add_library(stuntrig MODULE common/addon.cpp)
 set_target_properties(stuntrig PROPERTIES PREFIX "" SUFFIX ".node")

@@ -1,7 +1,7 @@
 // A worker in a child process: its mailbox, and its serve loop as a machine of one access a step.
 import { create } from '../common/heap';
 import { Reply, Request } from './messages';
-import { Exit, Fate, Limit, Op, State, Status, Step, Word } from './protocol';
+import { Cause, Exit, Injection, Limit, Op, State, Status, Step, Word } from './protocol';
 import { Worker } from './worker';
 
 @unmanaged
@@ -16,7 +16,7 @@ export class Child {
   worker: Worker;
   device: f64;
   sticky: bool;
-  fate: i32;
+  injection: i32;
   step: i32;
   /** What it last loaded from the state word, and what it will store there next. */
   seen: i32;
@@ -31,15 +31,15 @@ export class Child {
   orphaned: bool;
   exit: i32;
 
-  static spawn(device: f64, sticky: bool, fate: i32, holds: i32): Child {
+  static spawn(device: f64, sticky: bool, injection: i32, holds: i32): Child {
     const child = create<Child>();
     child.command = Request.create();
     child.result = Reply.create();
     child.reply = Reply.create();
-    child.worker = Worker.create();
+    child.worker = Worker.create(true);
     child.device = device;
     child.sticky = sticky;
-    child.fate = fate;
+    child.injection = injection;
     child.holds = holds;
     child.erasedBy = -1;
     child.exit = Exit.running;
@@ -60,8 +60,8 @@ export class Child {
   }
 
   get willCrash(): bool {
-    if (this.step === Step.init) return this.fate === Fate.crashes;
-    return this.step === Step.execute && this.command.fate === Fate.crashes;
+    if (this.step === Step.init) return this.injection === Injection.crashes;
+    return this.step === Step.execute && this.command.injection === Injection.crashes;
   }
 
   private get mustStop(): bool {
@@ -140,7 +140,7 @@ export class Child {
   }
 
   private init(): void {
-    if (this.fate === Fate.fails) this.inject(Status.device);
+    if (this.injection === Injection.fails) this.inject(Status.device);
     else this.reply.status = this.worker.init(this.device);
     const failed = this.reply.status < 0;
     this.answer = failed ? State.INIT_FAILED : State.INIT_READY;
@@ -152,7 +152,7 @@ export class Child {
     const reply = this.reply;
     const op = command.op;
     const isTask = this.seen === State.TASK_READY;
-    const fails = command.fate === Fate.fails;
+    const fails = command.injection === Injection.fails;
     this.answer = isTask ? State.TASK_DONE : State.CONTROL_DONE;
     this.step = Step.storeResult;
     reply.clear();
@@ -182,7 +182,7 @@ export class Child {
 
   private inject(status: i32): void {
     this.reply.status = status;
-    this.reply.value = 1;
+    this.reply.value = Cause.injection;
   }
 }
 

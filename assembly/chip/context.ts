@@ -87,10 +87,11 @@ export class Context {
     return -1;
   }
 
-  register(request: Request): i32 {
+  register(request: Request, isSpent: bool): i32 {
     if (this.slotOf(request.id) >= 0) return Status.duplicate;
     if (this.slots.length === Limit.slots) return Status.tableFull;
     if (request.size === 0) return Status.badCallable;
+    if (isSpent) return Status.device;
     const slot = create<Slot>();
     slot.id = request.id;
     slot.token = request.size;

@@ -42,7 +42,7 @@ export function createChip(): i32 {
     store<Request>(SCRATCH, Request.create());
     store<Reply>(SCRATCH, Reply.create(), 4);
   }
-  return activate(openHandle(CHIP, Worker.create()));
+  return activate(openHandle(CHIP, Worker.create(false)));
 }
 
 export function submit(chip: i32, payloadBytes: i32): i32 {
@@ -78,8 +78,8 @@ export function endRun(handle: i32, failed: bool): i32 {
   return Status.ok;
 }
 
-export function spawnChild(device: f64, sticky: bool, fate: i32, holds: i32): i32 {
-  return activate(openHandle(CHILD, Child.spawn(device, sticky, fate, holds)));
+export function spawnChild(device: f64, sticky: bool, injection: i32, holds: i32): i32 {
+  return activate(openHandle(CHILD, Child.spawn(device, sticky, injection, holds)));
 }
 
 export function loadWord(handle: i32, word: i32): i32 {

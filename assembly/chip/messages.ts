@@ -9,7 +9,7 @@ const HEADER_WORDS = 7;
 @unmanaged
 export class Request {
   op: i32;
-  fate: i32;
+  injection: i32;
   /** A device, a callable, a buffer or a run, as the operation has it. */
   id: f64;
   size: f64;
@@ -38,7 +38,7 @@ export class Request {
       return Status.badArgument;
     }
     this.op = <i32>input.at(0);
-    this.fate = <i32>input.at(1);
+    this.injection = <i32>input.at(1);
     this.id = input.at(2);
     this.size = input.at(3);
     this.offset = input.at(4);
@@ -54,7 +54,7 @@ export class Request {
 @unmanaged
 export class Reply {
   status: i32;
-  /** With an error, 1 if a fault caused it. */
+  /** With an error, its `Cause` if a fault caused it. */
   value: f64;
   bytes: List<u8>;
 

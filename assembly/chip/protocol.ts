@@ -1,4 +1,4 @@
-// The numbers that cross the module's boundary. harness/backends/chip/protocol.ts names them all.
+// The numbers that cross the module's boundary. harness/backends/chip/codes.ts names them all.
 
 export const enum Status {
   ok = 0,
@@ -40,10 +40,16 @@ export const enum Op {
   holdRuns = 13,
 }
 
-export const enum Fate {
+export const enum Injection {
   none = 0,
   fails = 1,
   crashes = 2,
+  spends = 3,
+}
+
+export const enum Cause {
+  injection = 1,
+  processSpent = 2,
 }
 
 export const enum State {

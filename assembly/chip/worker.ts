@@ -5,7 +5,7 @@ import { output } from '../common/words';
 import { Context } from './context';
 import { findDevice } from './devices';
 import { Reply, Request } from './messages';
-import { Fate, Op, Status } from './protocol';
+import { Cause, Injection, Op, Status } from './protocol';
 
 const enum Phase {
   fresh,
@@ -20,23 +20,41 @@ const enum Run {
   ended,
 }
 
+/** How a run ended. */
+const enum Outcome {
+  succeeded,
+  failed,
+  failedByInjection,
+  processSpent,
+}
+
+/** Whether the host's own process, which all workers but the children share, is spent. */
+const HOST_IS_SPENT = memory.data(1);
+
+export function isHostSpent(): bool {
+  return load<bool>(HOST_IS_SPENT);
+}
+
 @unmanaged
 export class Worker {
+  isChild: bool;
+  childIsSpent: bool;
   phase: Phase;
   context: Context;
   poisoned: bool;
   held: bool;
   run: Run;
-  runFate: i32;
+  runInjection: i32;
   runToken: f64;
   runItems: f64;
   runBuffers: List<f64>;
   runScalars: List<f64>;
-  /** By run number, less one: 0, or 1 if it failed, or 2 if a fault made it fail. */
+  /** An `Outcome` for each run, by its number less one. */
   outcomes: List<u8>;
 
-  static create(): Worker {
+  static create(isChild: bool): Worker {
     const worker = create<Worker>();
+    worker.isChild = isChild;
     worker.runBuffers = create<List<f64>>();
     worker.runScalars = create<List<f64>>();
     worker.outcomes = create<List<u8>>();
@@ -47,6 +65,11 @@ export class Worker {
     return this.phase === Phase.initialized && (this.poisoned || this.context.device.poisoned);
   }
 
+  /** Once its process is spent, all that reaches the device fails until that process exits. */
+  get isSpent(): bool {
+    return this.isChild ? this.childIsSpent : isHostSpent();
+  }
+
   get canEndRun(): bool {
     return this.run === Run.running && !this.held;
   }
@@ -55,6 +78,7 @@ export class Worker {
   execute(request: Request, reply: Reply): void {
     reply.clear();
     reply.status = this.dispatch(request, reply);
+    if (reply.status === Status.device) reply.value = Cause.processSpent;
   }
 
   init(index: f64): i32 {
@@ -62,6 +86,7 @@ export class Worker {
     if (this.phase === Phase.finalized) return Status.finalized;
     const device = findDevice(index);
     if (device === null) return Status.badDevice;
+    if (this.isSpent) return Status.device;
     this.context = Context.open(device);
     this.phase = Phase.initialized;
     return Status.ok;
@@ -77,7 +102,7 @@ export class Worker {
   /** Leaves what the host needs to compute the run as output. */
   describeRun(): void {
     const out = output();
-    out.push(this.runFate === Fate.fails ? 0 : this.runToken);
+    out.push(this.runInjection !== Injection.none || this.isSpent ? 0 : this.runToken);
     out.push(this.runItems);
     out.push(this.runBuffers.length);
     out.push(this.runScalars.length);
@@ -90,18 +115,26 @@ export class Worker {
   }
 
   endRun(failed: bool): void {
-    const outcome: u8 = this.runFate === Fate.fails ? 2 : failed ? 1 : 0;
-    this.outcomes.set(this.outcomes.length - 1, outcome);
-    if (outcome !== 0) this.poisoned = true;
+    if (this.runInjection === Injection.spends) {
+      if (this.isChild) this.childIsSpent = true;
+      else store<bool>(HOST_IS_SPENT, true);
+    }
+    let outcome = failed ? Outcome.failed : Outcome.succeeded;
+    if (this.runInjection === Injection.fails) outcome = Outcome.failedByInjection;
+    else if (this.isSpent) outcome = Outcome.processSpent;
+    this.outcomes.set(this.outcomes.length - 1, <u8>outcome);
+    if (outcome !== Outcome.succeeded) this.poisoned = true;
     this.run = Run.ended;
   }
 
   poll(run: f64, reply: Reply): i32 {
     if (!(run >= 1 && run <= this.outcomes.length)) return Status.badHandle;
     if (run === this.outcomes.length && !this.settle()) return Status.pending;
-    const outcome = this.outcomes.at(<i32>run - 1);
-    reply.value = outcome === 2 ? 1 : 0;
-    return outcome === 0 ? Status.ok : Status.runFailed;
+    const outcome = <i32>this.outcomes.at(<i32>run - 1);
+    reply.value = 0;
+    if (outcome === Outcome.failedByInjection) reply.value = Cause.injection;
+    if (outcome === Outcome.processSpent) reply.value = Cause.processSpent;
+    return outcome === Outcome.succeeded ? Status.ok : Status.runFailed;
   }
 
   private dispatch(request: Request, reply: Reply): i32 {
@@ -120,12 +153,14 @@ export class Worker {
     const context = this.context;
     switch (op) {
       case Op.register:
-        return this.run === Run.none ? context.register(request) : Status.runOutstanding;
+        if (this.run !== Run.none) return Status.runOutstanding;
+        return context.register(request, this.isSpent);
       case Op.unregister:
         if (this.run !== Run.none) return Status.runOutstanding;
         context.unregister(request.id);
         return Status.ok;
       case Op.malloc: {
+        if (this.isSpent && request.size >= 1) return Status.device;
         const status = context.malloc(request.size);
         if (status === Status.ok) reply.value = context.buffers.length;
         return status;
@@ -146,7 +181,7 @@ export class Worker {
         if (!this.abandon()) return Status.pending;
         context.clear();
         this.poisoned = context.device.poisoned = this.held = false;
-        return Status.ok;
+        return this.isSpent ? Status.device : Status.ok;
       default:
         return Status.badArgument;
     }
@@ -161,7 +196,7 @@ export class Worker {
   /** As `settle`, but a held run never starts. */
   private abandon(): bool {
     if (this.run === Run.running && this.held) {
-      this.runFate = Fate.fails;
+      this.runInjection = Injection.fails;
       this.endRun(true);
     }
     return this.settle();
@@ -180,6 +215,7 @@ export class Worker {
     const status = this.context.touch(request.id, request.offset, size);
     if (status < 0) return status;
     if (!this.settle()) return Status.pending;
+    if (this.isSpent && size > 0) return Status.device;
     const address = this.context.buffer(request.id).data + <usize>request.offset;
     if (request.op === Op.copyTo) {
       memory.copy(address, request.payload.data, <usize>size);
@@ -208,7 +244,7 @@ export class Worker {
       if (status < 0) return status;
     }
     this.run = Run.running;
-    this.runFate = request.fate;
+    this.runInjection = request.injection;
     this.runToken = slot.token;
     this.runItems = request.size;
     this.runBuffers.length = this.runScalars.length = 0;

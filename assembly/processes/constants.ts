@@ -24,7 +24,7 @@ export const INIT_PID = 1;
 export const FIRST_PID = 300;
 export const PID_MAX = 32768;
 
-// A process's traits, as bits. harness/backends/processes/kernel.ts says what each means.
+// A process's traits, as bits. harness/backends/processes/engine.ts says what each means.
 export const SURVIVES_TERM = 1;
 export const UNREAPED = 2;
 export const FOREIGN = 4;

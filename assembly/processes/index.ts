@@ -1,8 +1,8 @@
 // The fake of Linux's process table, as one PID namespace shows it to one process, the caller.
 //
 // A signal is received at once, unless its target is stopped. Dying of it is an event, and so is
-// being reaped, so the caller can meet a process that is doomed, a zombie or gone. A number is
-// reissued only when nothing reserves it. docs/abi/processes.md lists the exports.
+// being reaped, so the caller can meet a process that is dying, a zombie or gone. A number is
+// reissued only when nothing reserves it. docs/reference/abi/processes.md lists the exports.
 export { staticBytes } from '../common/heap';
 export { reserveWords, wordsAddress } from '../common/words';
 export {
@@ -14,6 +14,7 @@ export {
   reissue,
   start,
   stop,
+  surviveTerm,
   wait,
   wrapPids,
 } from './lifecycle';

@@ -23,6 +23,7 @@ import {
   STOPPED,
   STUCK,
   SUBREAPER,
+  SURVIVES_TERM,
   UNREAPED,
   ZOMBIE,
 } from './constants';
@@ -143,13 +144,20 @@ export function exit(id: i32, code: i32): i32 {
   const process = byId(id);
   if (process === null || process.hasExited) return ESRCH;
   if (process.pid === INIT_PID || process.has(CALLER)) return EINVAL;
-  if (!process.doomed) process.status = process.phase === STOPPED ? SIGKILL : (code & 0xff) << 8;
+  if (!process.dying) process.status = process.phase === STOPPED ? SIGKILL : (code & 0xff) << 8;
   for (let index = 0; index < listed().length; index++) {
     const other = listed().at(index);
     other.wasDue = other !== process && hasEvent(other);
   }
   die(process);
   while (fireUnlessDue()) continue;
+  return 0;
+}
+
+export function surviveTerm(id: i32): i32 {
+  const process = byId(id);
+  if (process === null || process.hasExited) return ESRCH;
+  process.traits |= SURVIVES_TERM;
   return 0;
 }
 
@@ -185,7 +193,7 @@ export function wait(pid: i32, keep: bool): i32 {
 
 function hasEvent(process: Process): bool {
   if (process.phase === ZOMBIE) return !process.has(UNREAPED) && parentCanReap(process);
-  return process.doomed && process.phase !== GONE;
+  return process.dying && process.phase !== GONE;
 }
 
 /** Outputs an id and a phase for each process that may now exit or be reaped. */

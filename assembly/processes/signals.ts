@@ -57,9 +57,9 @@ function isStopping(process: Process, signal: i32): bool {
 function receive(process: Process, signal: i32): void {
   receipts().push(process.id);
   receipts().push(signal);
-  if (process.doomed || process.has(STUCK)) return;
+  if (process.dying || process.has(STUCK)) return;
   if (isFatal(process, signal)) {
-    process.doomed = true;
+    process.dying = true;
     process.status = signal;
   } else if (isStopping(process, signal)) {
     process.phase = STOPPED;
@@ -70,7 +70,7 @@ function resume(process: Process): void {
   let pending = process.pending & ~STOPPING;
   process.pending = 0;
   process.phase = RUNNING;
-  while (pending !== 0 && !process.doomed) {
+  while (pending !== 0 && !process.dying) {
     const signal = <i32>ctz((pending & SYNCHRONOUS) !== 0 ? pending & SYNCHRONOUS : pending) + 1;
     pending &= ~bitOf(signal);
     receive(process, signal);

@@ -16,7 +16,7 @@ export class Process {
   traits: i32;
   phase: i32;
   /** It has taken a fatal signal, and its exit is an event. */
-  doomed: bool;
+  dying: bool;
   /** During `exit`: its event was pending beforehand, and is left to the host. */
   wasDue: bool;
   /** As `waitpid` gives it. */

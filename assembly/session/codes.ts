@@ -1,4 +1,4 @@
-// A copy of the lists in harness/backends/session/fake-codes.ts. A test compares them.
+// A copy of the lists in harness/backends/session/codes.ts. A test compares them.
 
 export enum Operation {
   Start,
@@ -6,7 +6,7 @@ export enum Operation {
   Stop,
 }
 
-export enum Mishap {
+export enum HostFault {
   None,
   Failed,
   Crashes,

@@ -1,10 +1,10 @@
-import { Mishap, Operation, Reply } from './codes';
+import { HostFault, Operation, Reply } from './codes';
 
 @unmanaged
 export class Request {
   ticket: i32;
   operation: Operation;
-  mishap: Mishap;
+  hostFault: HostFault;
   input: i32;
   reply: Reply;
   replyToken: i32;

@@ -2,7 +2,7 @@
 import { destroy } from '../common/heap';
 import { List } from '../common/list';
 import { History } from './adapter';
-import { Ending, Mishap, Operation, Reply, Wait } from './codes';
+import { Ending, HostFault, Operation, Reply, Wait } from './codes';
 import { answer, answerWithTurns, setTimer } from './notices';
 import { Request } from './request';
 
@@ -71,27 +71,28 @@ export class Runtime {
       this.finish(stops ? Ending.AlreadyStopped : Ending.HostUnavailable);
       return;
     }
-    const mishap = request.mishap;
-    if (mishap === Mishap.Crashes) this.host = Host.Gone;
-    if (mishap === Mishap.ClosesStdin && this.host === Host.Serving) this.host = Host.Deaf;
+    const hostFault = request.hostFault;
+    if (hostFault === HostFault.Crashes) this.host = Host.Gone;
+    if (hostFault === HostFault.ClosesStdin && this.host === Host.Serving) this.host = Host.Deaf;
 
     if (this.host !== Host.Serving) {
       this.lostHost(request);
-    } else if (mishap === Mishap.Hangs) {
+    } else if (hostFault === HostFault.Hangs) {
       this.host = Host.Deaf;
       this.waitFor(deadlineOf(request.operation));
     } else {
       const ending = this.runAdapter(request);
-      if (mishap === Mishap.Late) this.waitFor(deadlineOf(request.operation));
-      else if (mishap === Mishap.BrokenLine) this.evict(Ending.ProtocolError);
+      if (hostFault === HostFault.Late) this.waitFor(deadlineOf(request.operation));
+      else if (hostFault === HostFault.BrokenLine) this.evict(Ending.ProtocolError);
       else this.conclude(request, ending);
     }
   }
 
   private runAdapter(request: Request): Ending {
     const invokes = request.operation === Operation.Invoke;
-    if (invokes && this.poisoned && request.mishap !== Mishap.Failed) return Ending.RuntimeFailed;
-    if (request.mishap === Mishap.Failed || request.reply === Reply.Throws) {
+    if (invokes && this.poisoned && request.hostFault !== HostFault.Failed)
+      return Ending.RuntimeFailed;
+    if (request.hostFault === HostFault.Failed || request.reply === Reply.Throws) {
       this.poisoned = true;
       return Ending.AdapterFailed;
     }

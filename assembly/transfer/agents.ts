@@ -1,25 +1,29 @@
-// Agents, their memory and their notifications.
+// Agents, their backends and their notifications.
 import { closeHandle, findHandle, openHandle } from '../common/handles';
 import { create, destroy } from '../common/heap';
 import { List } from '../common/list';
-import { output, words } from '../common/words';
+import { output } from '../common/words';
 import { AGENT, Agent, agentInLife, Link, nextSerial, runningAgent, whyNotRunning } from './model';
-import { countOf, findExact, Ranges, removeEach } from './ranges';
-import { BACKEND, BAD_HANDLE, NOT_FOUND, SUCCESS } from './status';
-import { endAllOf, landFrom, sendNotif } from './wire';
+import { POSIX, UCX } from './plugins';
+import {
+  BACKEND,
+  BAD_HANDLE,
+  INVALID_PARAM,
+  NOT_FOUND,
+  NOT_SUPPORTED,
+  REMOTE_DISCONNECT,
+  SUCCESS,
+} from './status';
+import { Table } from './table';
+import { endAllOf, sendNotif } from './wire';
 
-/** An agent is a peer of its own from its first registration on, with a list of its own. */
-function showToSelf(agent: Agent, ranges: Ranges): void {
-  if (ranges.length === 0) return;
-  agent.linkTo(agent.name, agent.handle, agent.life).ranges.append(ranges, 0, ranges.length);
-}
-
-export function createAgent(name: i32): i32 {
+export function createAgent(name: i32, hasTelemetry: bool): i32 {
   if (name === 0) return BACKEND;
   const agent = create<Agent>();
   agent.name = name;
   agent.life = nextSerial();
-  agent.registered = create<Ranges>();
+  agent.hasTelemetry = hasTelemetry;
+  agent.registered = create<Table>();
   agent.links = create<List<Link>>();
   agent.barred = create<List<i32>>();
   agent.inbox = create<List<f64>>();
@@ -44,7 +48,8 @@ export function restartAgent(handle: i32): i32 {
   if (!agent) return BAD_HANDLE;
   killAgent(handle);
   agent.life = nextSerial();
-  showToSelf(agent, agent.registered);
+  const registered = agent.registered;
+  if (registered.length > 0) agent.linkToSelf().ranges.append(registered, 0, registered.length);
   return SUCCESS;
 }
 
@@ -61,53 +66,46 @@ export function destroyAgent(handle: i32): i32 {
   return SUCCESS;
 }
 
-export function createBackend(handle: i32, isUcx: bool): i32 {
+export function createBackend(handle: i32, plugin: i32): i32 {
   const agent = runningAgent(handle);
   if (!agent) return whyNotRunning(handle);
-  if (!isUcx || agent.hasBackend) return BACKEND;
-  agent.hasBackend = true;
+  if (plugin !== UCX && plugin !== POSIX) return NOT_FOUND;
+  if (!agent.lacks(plugin)) return INVALID_PARAM;
+  agent.plugins |= plugin;
   return SUCCESS;
 }
 
-export function registerMem(handle: i32): i32 {
+/** Whether the agent runs and has those backends, for the questions that the host answers. */
+export function checkBackends(handle: i32, plugins: i32): i32 {
   const agent = runningAgent(handle);
   if (!agent) return whyNotRunning(handle);
-  if (!agent.hasBackend) return NOT_FOUND;
-  if (words().length === 0) return BACKEND;
-  agent.registered.append(words(), 0, words().length);
-  showToSelf(agent, words());
-  return SUCCESS;
+  return agent.lacks(plugins) ? NOT_FOUND : SUCCESS;
 }
 
-export function deregisterMem(handle: i32): i32 {
+/** The files are the host's, so on success it looks them up. */
+export function queryMem(handle: i32, plugin: i32): i32 {
+  const status = checkBackends(handle, plugin);
+  return status === SUCCESS && plugin !== POSIX ? NOT_SUPPORTED : status;
+}
+
+/** UCX has connected at the load already, so this succeeds even if the peer has died since. */
+export function makeConnection(handle: i32, peer: i32): i32 {
   const agent = runningAgent(handle);
   if (!agent) return whyNotRunning(handle);
-  if (agent.registered.length === 0) return NOT_FOUND;
-  const known = create<Ranges>();
-  for (let index = 0; index < countOf(words()); index++) {
-    if (findExact(agent.registered, words(), index) >= 0) known.append(words(), 2 * index, 2);
-  }
-  landFrom(agent, known);
-  // NIXL edits the agent's view of itself first, and does not undo that if the list then fails.
-  const self = agent.linkNamed(agent.name);
-  if (self) removeEach(self.ranges, known);
-  const complete = known.length === words().length;
-  if (complete) removeEach(agent.registered, known);
-  known.dispose();
-  return complete ? SUCCESS : NOT_FOUND;
+  return peer !== agent.name && agent.linkNamed(peer) ? SUCCESS : NOT_FOUND;
 }
 
 export function genNotif(handle: i32, peer: i32, message: i32): i32 {
   const agent = runningAgent(handle);
   if (!agent) return whyNotRunning(handle);
-  if (!agent.hasBackend) return BACKEND;
+  if (!agent.hasUcx) return BACKEND;
   if (peer === agent.name) {
     sendNotif(agent, handle, agent.life, message);
     return SUCCESS;
   }
   const link = agent.linkNamed(peer);
   if (!link) return NOT_FOUND;
-  if (!agentInLife(link.target, link.targetLife)) return BACKEND;
+  if (!agentInLife(link.target, link.targetLife)) return REMOTE_DISCONNECT;
   sendNotif(agent, link.target, link.targetLife, message);
   return SUCCESS;
 }
@@ -115,7 +113,7 @@ export function genNotif(handle: i32, peer: i32, message: i32): i32 {
 export function getNotifs(handle: i32): i32 {
   const agent = runningAgent(handle);
   if (!agent) return whyNotRunning(handle);
-  if (!agent.hasBackend) return BACKEND;
+  if (!agent.hasUcx) return BACKEND;
   const count = agent.inbox.length;
   output().append(agent.inbox, 0, count);
   agent.inbox.length = 0;

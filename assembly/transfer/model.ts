@@ -3,8 +3,11 @@
 import { findHandle } from '../common/handles';
 import { create, destroy } from '../common/heap';
 import { List } from '../common/list';
+import { UCX } from './plugins';
 import { Ranges } from './ranges';
+import { Runs } from './runs';
 import { AGENT_DEAD, BAD_HANDLE } from './status';
+import { Table } from './table';
 
 export const AGENT = 1;
 export const DLIST = 2;
@@ -25,7 +28,7 @@ export class Link {
   name: i32;
   target: i32;
   targetLife: i32;
-  ranges: Ranges;
+  ranges: Table;
 
   dispose(): void {
     this.ranges.dispose();
@@ -39,13 +42,33 @@ export class Agent {
   name: i32;
   /** A serial for each start, and 0 while it is dead. What refers to an earlier life is dead. */
   life: i32;
-  hasBackend: bool;
-  registered: Ranges;
+  plugins: i32;
+  hasTelemetry: bool;
+  registered: Table;
   links: List<Link>;
   /** Names whose load failed half-way. NIXL keeps their dead connection, which nothing can remove. */
   barred: List<i32>;
   /** Pairs of a sender's name and a message. */
   inbox: List<f64>;
+
+  /** Only UCX has metadata and notifications. */
+  get hasUcx(): bool {
+    return (this.plugins & UCX) !== 0;
+  }
+
+  lacks(named: i32): bool {
+    return (named & ~this.plugins) !== 0;
+  }
+
+  /** A call that names no plugin may use them all. */
+  pluginsOf(named: i32): i32 {
+    return named === 0 ? this.plugins : named;
+  }
+
+  /** An agent is a peer of its own from its first registration on, with a table of its own. */
+  linkToSelf(): Link {
+    return this.linkTo(this.name, this.handle, this.life);
+  }
 
   linkNamed(name: i32): Link | null {
     for (let index = 0; index < this.links.length; index++) {
@@ -63,7 +86,7 @@ export class Agent {
     link.name = name;
     link.target = target;
     link.targetLife = targetLife;
-    link.ranges = create<Ranges>();
+    link.ranges = create<Table>();
     this.links.push(link);
     return link;
   }
@@ -82,7 +105,9 @@ export class Dlist {
   /** 0 for the local side. */
   peer: i32;
   link: i32;
-  ranges: Ranges;
+  /** Those that have all of it registered. */
+  plugins: i32;
+  runs: Runs;
 }
 
 @unmanaged
@@ -98,6 +123,11 @@ export class Request {
   local: Ranges;
   remote: Ranges;
   notif: i32;
+  plugin: i32;
+  /** For telemetry: how many descriptors NIXL would move, and the times of its last transfer. */
+  descCount: i32;
+  postedUs: f64;
+  endedUs: f64;
 
   /** What its owner last learned, which changes only when the owner looks. */
   status: i32;

@@ -3,13 +3,14 @@
 import { findHandle, lastHandle } from '../common/handles';
 import { List, LIST_BYTES } from '../common/list';
 import { output } from '../common/words';
+import { orderCopies } from './copies';
 import { Agent, agentInLife, Request, REQUEST } from './model';
-import { addrAt, countOf, coversAny, lenAt, Ranges } from './ranges';
-import { BACKEND, BAD_HANDLE, DETACHED, IN_PROGRESS, SUCCESS } from './status';
+import { sizeOf } from './ranges';
+import { BACKEND, BAD_HANDLE, IN_PROGRESS, REMOTE_DISCONNECT, SUCCESS } from './status';
+import { coversAny, Table } from './table';
 
 const FLIGHTS = memory.data(LIST_BYTES, 4);
 const NOTIFS = memory.data(LIST_BYTES, 4);
-const COPIES = memory.data(LIST_BYTES, 4);
 const HOLDING_ALL = memory.data(1);
 const NOTIF_FIELDS = 5;
 
@@ -23,31 +24,11 @@ function notifs(): List<i32> {
   return changetype<List<i32>>(NOTIFS);
 }
 
-/** For each: the request, from, to, length. The bytes are in the host, so it does the copying. */
-function copies(): List<f64> {
-  return changetype<List<f64>>(COPIES);
-}
-
 function findFlight(handle: i32): Request | null {
   for (let index = 0; index < flights().length; index++) {
     if (flights().at(index).handle === handle) return flights().at(index);
   }
   return null;
-}
-
-/** Orders the first `limit` bytes of the transfer to be copied. */
-export function orderCopies(request: Request, limit: f64): void {
-  const from = request.writes ? request.local : request.remote;
-  const to = request.writes ? request.remote : request.local;
-  for (let index = 0; index < countOf(from); index++) {
-    const length = min(limit, lenAt(from, index));
-    if (length === 0) continue;
-    limit -= length;
-    copies().push(request.handle);
-    copies().push(addrAt(from, index));
-    copies().push(addrAt(to, index));
-    copies().push(length);
-  }
 }
 
 export function depart(request: Request): void {
@@ -67,10 +48,12 @@ function end(request: Request, bytes: f64, outcome: i32): i32 {
 }
 
 /** Lands those of the agent's own transfers that use `ranges`. */
-export function landFrom(agent: Agent, ranges: Ranges): void {
+export function landFrom(agent: Agent, plugin: i32, ranges: Table): void {
   for (let index = 0; index < flights().length; index++) {
     const flight = flights().at(index);
-    if (flight.owner !== agent.handle || !coversAny(ranges, flight.local)) continue;
+    if (flight.owner !== agent.handle) continue;
+    const isToFile = flight.target === agent.handle && coversAny(ranges, plugin, flight.remote);
+    if (!isToFile && !coversAny(ranges, plugin, flight.local)) continue;
     end(flight, Infinity, SUCCESS);
     index--;
   }
@@ -97,7 +80,7 @@ export function endAllOf(agent: Agent): void {
   for (let index = 0; index < flights().length; index++) {
     const flight = flights().at(index);
     if (flight.owner !== agent.handle && flight.target !== agent.handle) continue;
-    end(flight, busy ? Infinity : 0, busy ? SUCCESS : BACKEND);
+    end(flight, busy ? Infinity : 0, busy ? SUCCESS : REMOTE_DISCONNECT);
     index--;
   }
 }
@@ -129,9 +112,7 @@ export function land(handle: i32): i32 {
 export function fail(handle: i32, afterBytes: f64): i32 {
   const flight = findFlight(handle);
   if (!flight) return BAD_HANDLE;
-  let total: f64 = 0;
-  for (let index = 0; index < countOf(flight.local); index++) total += lenAt(flight.local, index);
-  return end(flight, afterBytes < 0 ? floor(total / 2) : afterBytes, BACKEND);
+  return end(flight, afterBytes < 0 ? floor(sizeOf(flight.local) / 2) : afterBytes, BACKEND);
 }
 
 export function notifSenders(): i32 {
@@ -155,19 +136,6 @@ export function deliverNotif(sender: i32): i32 {
     return SUCCESS;
   }
   return BAD_HANDLE;
-}
-
-export function takeCopies(): i32 {
-  const count = copies().length;
-  output().append(copies(), 0, count);
-  copies().length = 0;
-  return count;
-}
-
-/** The host found that the request's memory is gone. */
-export function copyFailed(handle: i32): void {
-  const request = findHandle<Request>(REQUEST, handle);
-  if (request) request.status = DETACHED;
 }
 
 export function holdAll(): void {

@@ -73,13 +73,18 @@ export async function shutdownAtAnyMoment(subject: Host, rig: Rig): Promise<void
   transfer.mayFail('postXferReq', 'releaseXferReq:refused');
   const link = connect(subject, transfer.api);
   let stopping = false;
-  const send = (): unknown => stopping || sendAndForget(link, rig);
+  // Each send has its own half, since NIXL does not order two writes to the same bytes.
+  const send = (offset: number) => (): unknown => {
+    const half = ({ addr }: XferDesc): XferDesc => ({ addr: addr + offset, len: 2 });
+    const halves = { ...link, source: half(link.source), target: half(link.target) };
+    return stopping || sendAndForget(halves, rig);
+  };
   const shutdown = async (): Promise<void> => {
     stopping = true;
     await link.sender.drain();
     closeInsistently(link.sender);
   };
-  await rig.concurrently({ a: send, b: send, shutdown }, { mayReject: [TransferError] });
+  await rig.concurrently({ a: send(0), b: send(2), shutdown }, { mayReject: [TransferError] });
   link.receiver.close();
 }
 

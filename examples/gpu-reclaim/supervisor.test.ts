@@ -1,8 +1,11 @@
 import { checkMutants } from 'stuntrig';
 import { expect, test } from 'stuntrig/vitest';
+import { beforeEach } from 'vitest';
 import { EXPLORED_MUTANTS, PLAIN_MUTANTS, SEARCH } from './supervisor-mutants.ts';
 import { crowdedRunner, pidReuse, stubbornEngine } from './supervisor-scenarios.ts';
 import * as supervisor from './supervisor.ts';
+
+beforeEach(({ skip }) => skip(!process.getuid, 'the supervisor needs POSIX user ids'));
 
 test('every leftover ends, and nothing else is signalled', ({ rig }) =>
   crowdedRunner(supervisor, rig));

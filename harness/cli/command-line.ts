@@ -2,9 +2,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import { parseArgs, type ParseArgsConfig } from 'node:util';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { PACKAGE_DIR } from '../core/paths.ts';
-import { type Arguments, BadArguments, type Command } from './command.ts';
+import { messageOf, UsageError } from '../support/errors.ts';
+import { PACKAGE_DIR } from '../support/paths.ts';
+import { type Arguments, BadArguments, type CliCommand } from './command.ts';
 
 const EXIT_FAILED = 1;
 const EXIT_BAD_USAGE = 2;
@@ -20,11 +20,12 @@ function commandNames(): string[] {
     .toSorted();
 }
 
-async function load(name: string): Promise<Command> {
-  return ((await import(new URL(name + EXTENSION, FOLDER).href)) as { command: Command }).command;
+async function load(name: string): Promise<CliCommand> {
+  return ((await import(new URL(name + EXTENSION, FOLDER).href)) as { command: CliCommand })
+    .command;
 }
 
-function helpFor(name: string, { summary, flags, operands }: Command): string {
+function helpFor(name: string, { summary, flags, operands }: CliCommand): string {
   const rows = Object.entries(flags).map(
     ([flag, { help, value }]) => `    ${`--${flag} ${value ?? ''}`.padEnd(22)} ${help}`,
   );
@@ -46,7 +47,7 @@ function version(): string {
   return (JSON.parse(manifest) as { version: string }).version;
 }
 
-function parse(command: Command, args: string[]): Arguments {
+function parse(command: CliCommand, args: string[]): Arguments {
   const options: ParseArgsConfig['options'] = { help: { type: 'boolean', short: 'h' } };
   for (const [flag, { value }] of Object.entries(command.flags)) {
     options[flag] = value === undefined ? { type: 'boolean' } : { type: 'string', multiple: true };

@@ -14,7 +14,7 @@ export interface Arguments {
   readonly operands: readonly string[];
 }
 
-export interface Command {
+export interface CliCommand {
   readonly summary: string;
   readonly flags: Readonly<Record<string, Flag>>;
   /** What follows the flags, for the help. Without this the command takes nothing there. */

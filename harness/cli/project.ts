@@ -2,8 +2,8 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { INSTALL_FOLDER, nearestWith } from '../backends/common/installed.ts';
-import { UsageError } from '../core/errors.ts';
+import { INSTALL_FOLDER, nearestWith } from '../hardware/installed.ts';
+import { UsageError } from '../support/errors.ts';
 
 /** The install folder of the project around the working directory, made if need be. */
 export function openInstallDir(): string {

@@ -1,6 +1,25 @@
-import type { Leaves } from './declaration.ts';
-import type { FailureKind } from './findings.ts';
-import type { Site } from './site.ts';
+import type { Site } from '../support/call-site.ts';
+import { UsageError } from '../support/errors.ts';
+import { isObject } from '../support/values.ts';
+
+// prettier-ignore
+export const KNOWN_KINDS = [
+  'assertion', 'leak', 'double-release', 'use-after-release', 'release-in-use',
+  'parent-before-child', 'foreign-handle', 'deadlock', 'livelock', 'unhandled-rejection',
+  'wrong-process', 'survivor', 'orphan', 'device-held', 'unreaped', 'unfired', 'escape',
+  'nondeterminism', 'no-choice', 'incomplete', 'leftover-timer', 'device-leak', 'hang', 'cleanup',
+  'unfinished-actor', 'mutant-survived', 'diverged', 'disagreement', 'release-in-flight',
+  'stale-handle', 'overlapping-transfers', 'modified-in-flight', 'invalidated-in-flight',
+  'deregistered-in-flight', 'stale-metadata', 'registration-leak', 'dangling-registration',
+  'file-closed', 'unmapped-memory', 'telemetry-in-flight',
+  'out-of-range', 'mailbox-busy', 'use-while-mapped', 'validation-error',
+] as const;
+
+/** What went wrong. A backend's guards may add kinds of their own. */
+export type FailureKind = (typeof KNOWN_KINDS)[number] | (string & {});
+
+/** Whether a handle survives a failed call, which decides if a retry is right or a double free. */
+export type Leaves = 'live' | 'released';
 
 /** One or more checks failed. The message is the report. */
 export class RigFailure extends Error {
@@ -31,6 +50,18 @@ export class InjectedFault extends Error {
   }
 }
 
+const injectedErrors = new WeakSet<object>();
+
+/** Notes that a fault made this error, which stays as the library would have thrown it. */
+export function noteInjected<T>(error: T): T {
+  if (isObject(error)) injectedErrors.add(error);
+  return error;
+}
+
+export function isInjected(error: unknown): boolean {
+  return error instanceof InjectedFault || injectedErrors.has(error as object);
+}
+
 /** What a refused call throws. The finding is already in the ledger, so catching it hides nothing. */
 export class Misuse extends Error {
   override readonly name = 'Misuse';
@@ -48,21 +79,7 @@ export class Misuse extends Error {
   }
 }
 
-/** The kit itself was called or configured wrongly. It is never a verdict on the code under test. */
-export class UsageError extends Error {
-  override readonly name: string = 'UsageError';
-}
-
 /** Hardware mode met something that only a fake can serve, and the runner gave no way to skip. */
 export class FakeOnly extends UsageError {
   override readonly name = 'FakeOnly';
-}
-
-export function messageOf(error: unknown): string {
-  if (error instanceof Error) return error.message;
-  try {
-    return String(error);
-  } catch {
-    return Object.prototype.toString.call(error);
-  }
 }

@@ -1,28 +1,5 @@
-import type { Site } from './site.ts';
-
-/** What went wrong. A backend's guards may add kinds of their own. */
-export type FailureKind =
-  | 'assertion'
-  | 'leak'
-  | 'double-release'
-  | 'use-after-release'
-  | 'release-in-use'
-  | 'parent-before-child'
-  | 'foreign-handle'
-  | 'deadlock'
-  | 'livelock'
-  | 'unhandled-rejection'
-  | 'wrong-process'
-  | 'unfired'
-  | 'escape'
-  | 'nondeterminism'
-  | 'no-choice'
-  | 'leftover-timer'
-  | 'device-leak'
-  | 'hang'
-  | 'cleanup'
-  | 'mutant-survived'
-  | (string & {});
+import type { Site } from '../support/call-site.ts';
+import type { FailureKind } from './errors.ts';
 
 /** Where in the user's code something happened, and who did it. Lean runs know neither. */
 export interface Origin {
@@ -37,6 +14,15 @@ export interface Evidence {
   readonly role: string;
   readonly origin: Origin;
   readonly note?: string;
+  /** The operation, when the line is a call. */
+  readonly op?: string;
+}
+
+/** What a finding is about. Unlike its evidence, it is the same in a lean run. */
+export interface Subject {
+  /** Names, such as `ctx#1`. */
+  readonly handles: readonly string[];
+  readonly ops: readonly string[];
 }
 
 export interface Finding {
@@ -47,6 +33,15 @@ export interface Finding {
   readonly step: number;
   /** What the code threw, if that is the finding. */
   readonly cause?: unknown;
+  readonly subject?: Subject | undefined;
+}
+
+/** The subject of a finding whose evidence has the calls that it is about. */
+export function subjectOf(handles: readonly string[], evidence: readonly Evidence[]): Subject {
+  return {
+    handles: [...new Set(handles)],
+    ops: [...new Set(evidence.flatMap((it) => it.op ?? []))],
+  };
 }
 
 export function kindsOf(findings: readonly Finding[]): FailureKind[] {

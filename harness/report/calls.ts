@@ -1,10 +1,12 @@
 import { inspect } from 'node:util';
-import type { CallRecord } from '../core/calls.ts';
-import type { Lifetime, TraceEntry } from '../core/trace.ts';
-import { clip } from './text.ts';
+import type { CallRecord } from '../core/declare/stand-in.ts';
+import type { Lifetime, TraceEntry } from '../core/ledger/trace.ts';
+import { clip } from '../support/text.ts';
 
 const VALUE_WIDTH = 32;
 const ARGS_WIDTH = 60;
+const LONG_PATH = /^(?:\/|[A-Z]:\\).{30,}$/;
+const PATH_TAIL = 24;
 /** Handles and opaque objects were replaced by text when the call was recorded. */
 const STANDS_FOR_OBJECT = /^(?:[^\s'"]+#\d+|\[.*\])$/;
 
@@ -47,5 +49,8 @@ function outcomeText({ status, result, fault }: CallRecord, opens: Lifetime | un
 
 function valueText(value: unknown): string {
   if (typeof value === 'string' && STANDS_FOR_OBJECT.test(value)) return clip(value, VALUE_WIDTH);
-  return clip(inspect(value, { breakLength: Infinity, compact: true, depth: 1 }), VALUE_WIDTH);
+  // The paths of one test differ at their ends.
+  const isLongPath = typeof value === 'string' && LONG_PATH.test(value);
+  const shown = isLongPath ? `…${value.slice(-PATH_TAIL)}` : value;
+  return clip(inspect(shown, { breakLength: Infinity, compact: true, depth: 1 }), VALUE_WIDTH);
 }

@@ -1,9 +1,9 @@
 /** Ties a finding to the entries of its run's trace. */
 import { type Finding, type Origin, UNKNOWN_ORIGIN } from '../core/findings.ts';
-import type { TraceEntry } from '../core/trace.ts';
+import type { TraceEntry } from '../core/ledger/trace.ts';
 
 /** Found when the run ends, and about nothing that it did. */
-const ABOUT_NO_ENTRY = new Set(['unfired', 'no-choice', 'cleanup', 'leftover-timer']);
+const ABOUT_NO_ENTRY = new Set(['unfired', 'no-choice', 'incomplete', 'cleanup', 'leftover-timer']);
 const HANGS = new Set(['deadlock', 'livelock']);
 
 export function isHang({ kind }: Finding): boolean {

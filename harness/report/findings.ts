@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
-import { type Finding, kindsOf } from '../core/findings.ts';
-import { clip, count, originCells, printable, siteText, table } from './text.ts';
+import { type Finding, kindsOf, type Origin } from '../core/findings.ts';
+import { siteText } from '../support/call-site.ts';
+import { clip, count, printable, table } from '../support/text.ts';
 
 const SHOWN_FINDINGS = 4;
 /** Past this many lines, a further finding gets only its first. */
@@ -25,8 +26,7 @@ export function findingParagraphs(findings: readonly Finding[]): string[] {
 function paragraphsOf(findings: readonly Finding[]): string[] {
   const groups = new Map<string, Finding[]>();
   for (const finding of findings) {
-    const places = finding.evidence.map(({ origin }) => siteText(origin.site));
-    const key = [finding.kind, finding.message.replaceAll(/#\d+/g, ''), ...places].join('\n');
+    const key = `${placeOf(finding)}\n${finding.message.replaceAll(/#\d+/g, '')}`;
     const group = groups.get(key);
     if (group) group.push(finding);
     else groups.set(key, [finding]);
@@ -34,7 +34,10 @@ function paragraphsOf(findings: readonly Finding[]): string[] {
   // However many there are of one kind, each kind gets a paragraph.
   const all = [...groups.values()];
   const firsts = kindsOf(findings).map((kind) => all.find(([it]) => it!.kind === kind));
-  const others = all.filter((group) => !firsts.includes(group));
+  // Next come the lines of code that no paragraph has named yet.
+  const byPlace = new Map(all.toReversed().map((group) => [placeOf(group[0]!), group]));
+  const isNew = (group: Finding[]): number => Number(byPlace.get(placeOf(group[0]!)) === group);
+  const others = all.filter((it) => !firsts.includes(it)).toSorted((a, b) => isNew(b) - isNew(a));
   const hidden = others.slice(Math.max(0, SHOWN_FINDINGS - firsts.length));
   const hiddenGroups = new Set(hidden);
   const paragraphs: string[] = [];
@@ -48,6 +51,10 @@ function paragraphsOf(findings: readonly Finding[]): string[] {
   return paragraphs;
 }
 
+function placeOf({ kind, evidence }: Finding): string {
+  return [kind, ...evidence.map(({ origin }) => siteText(origin.site))].join('\n');
+}
+
 function describe([finding, ...repeats]: Finding[]): string[] {
   const { kind, message, evidence } = finding!;
   const lines = stripVTControlCharacters(message).trimEnd().split(/\r?\n/);
@@ -59,4 +66,11 @@ function describe([finding, ...repeats]: Finding[]): string[] {
     origin.site || origin.actor ? [role, ...originCells(origin), note] : [role, note],
   );
   return rows.length > 0 ? [headline, table(rows).join('\n')] : [headline];
+}
+
+/** The cells that say where and who. */
+function originCells({ site, actor }: Origin): string[] {
+  const vias = [site?.via, site?.via?.via].map((via) => via && `from ${siteText(via)}`);
+  const by = actor === undefined ? '' : `by ${actor}`;
+  return [siteText(site), site?.name ?? '', [by, ...vias].filter(Boolean).join(', ')];
 }

@@ -1,8 +1,9 @@
 import type { Finding } from '../core/findings.ts';
-import type { Trace } from '../core/trace.ts';
+import type { Trace } from '../core/ledger/trace.ts';
+import { siteText, tellingSite } from '../support/call-site.ts';
+import { printable, table } from '../support/text.ts';
 import { entryText } from './calls.ts';
 import { findingParagraphs } from './findings.ts';
-import { printable, siteText, table } from './text.ts';
 import { recordRun } from './trace/write.ts';
 
 const SHOWN_CALLS = 8;
@@ -22,7 +23,11 @@ export function rigReport(
       ({ what, starts }) => !starts || (typeof what !== 'string' && what.status === 'pending'),
     )
     .slice(-SHOWN_CALLS)
-    .map((entry) => [entry.origin.actor ?? '', entryText(entry), siteText(entry.origin.site)]);
+    .map((entry) => [
+      entry.origin.actor ?? '',
+      entryText(entry),
+      siteText(tellingSite(entry.origin.site)),
+    ]);
   if (rows.length > 0) paragraphs.push(['Last calls:', ...table(rows)].join('\n'));
   const ranOn = sides.length > 0 ? `Ran on: ${printable(sides.join('; '))}` : undefined;
   const report = [...paragraphs, ...(ranOn ? [ranOn] : [])].join('\n\n');

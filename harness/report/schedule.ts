@@ -1,12 +1,11 @@
 /** A run's steps as the lines of a table, folded to the room that a report has for them. */
 import { basename } from 'node:path';
 import type { Finding } from '../core/findings.ts';
-import type { Site } from '../core/site.ts';
-import type { TraceEntry } from '../core/trace.ts';
+import type { TraceEntry } from '../core/ledger/trace.ts';
+import { type Site, siteText, tellingSite } from '../support/call-site.ts';
+import { clip, count, duration, table } from '../support/text.ts';
 import { entryText, faultOf } from './calls.ts';
 import { failingEntry, isFrom, isHang } from './failing-entry.ts';
-import { duration } from './phrases.ts';
-import { clip, count, siteText, table } from './text.ts';
 
 const REPEAT_REACH = 8;
 const ACTOR_WIDTH = 24;
@@ -64,7 +63,7 @@ export function scheduleLines(
       hasTime && (isFirst || lastMs(line) !== lastMs(before)) ? duration(lastMs(line)) : '',
       clip(origin.actor?.replace(/^the timer\b.*/, 'timer') ?? 'main', ACTOR_WIDTH),
       `${clip(line.text, TEXT_WIDTH)}${times}${tick}`,
-      placeOf(origin.site),
+      placeOf(tellingSite(origin.site)),
       failing && line.entries.includes(failing) ? '<- here' : '',
     ];
   };
@@ -87,7 +86,7 @@ export function scheduleLines(
 
 /** The findings give whole paths. Here a file's name will do, unless two files have it. */
 function shortPlaces(entries: readonly TraceEntry[]): (site: Site | undefined) => string {
-  const files = new Set(entries.flatMap(({ origin }) => origin.site?.file ?? []));
+  const files = new Set(entries.flatMap(({ origin }) => tellingSite(origin.site)?.file ?? []));
   const names = [...files].map((file) => basename(file));
   return (site) => {
     const name = basename(site?.file ?? '');

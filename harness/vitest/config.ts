@@ -1,6 +1,10 @@
 /** `stuntrig/vitest/config`: the kit's settings, typed, for `vitest.config.ts`. */
+import { extname } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Plugin } from 'vitest/config';
-import { type Mode, readSettings, type SettingName, variablesFor } from '../core/settings.ts';
+import { type Mode, readSettings, usesHardware, variablesFor } from '../core/settings.ts';
+import { ownNames } from '../settings/mode-names.ts';
+import type { SettingName } from '../settings/variables.ts';
 
 type Duration = 0 | `${number}${'ms' | 's' | 'm' | 'h'}`;
 type Size = 0 | `${number}${'B' | `${'K' | 'M' | 'G' | 'T'}${'iB' | 'B'}`}`;
@@ -19,6 +23,8 @@ export interface StuntrigConfig extends Partial<Record<SettingName, unknown>> {
   nixl?: string;
   /** The shell command line that starts a session host. */
   sessionHost?: string;
+  /** Adds the checks and variations that correct tests could trip, to every rig and search. */
+  strict?: boolean;
   /** The seed of every search. */
   seed?: number;
   /** A failure's token, to make that one run instead of a search. */
@@ -45,15 +51,23 @@ export interface StuntrigConfig extends Partial<Record<SettingName, unknown>> {
   sysfs?: string;
 }
 
+const MODE_CHECK = fileURLToPath(new URL(`mode-check${extname(import.meta.url)}`, import.meta.url));
+
 /** The plugin that checks the settings, variables included, before any test starts. */
 export function stuntrig(config: StuntrigConfig = {}): Plugin {
   return {
     name: 'stuntrig',
-    config: ({ test }) => {
+    config: ({ test }, { mode: viteMode }) => {
       const env = { ...process.env, ...test?.env };
       const variables = variablesFor(config, env);
-      readSettings({ ...env, ...variables });
-      return { test: { env: variables } };
+      const settings = readSettings({ ...env, ...variables });
+      if (viteMode === 'hardware' && !usesHardware(settings)) {
+        console.warn(
+          "stuntrig: --mode is Vite's, and leaves the fakes on. Set STUNTRIG_MODE=hardware.",
+        );
+      }
+      const check = ownNames(settings).length > 0 && { globalSetup: [MODE_CHECK] };
+      return { test: { env: variables, ...check } };
     },
   };
 }

@@ -1,10 +1,11 @@
-/** What a test or a suite says about where it can run. */
+/** What a test or a suite says about where it can run, and how it is judged. */
 import { beforeEach, type TestContext, TestRunner } from 'vitest';
-import { UsageError } from '../core/errors.ts';
+import { checkAllowances, type RuleOptions } from '../core/rules.ts';
 import { modeOf, type Settings, usesHardware } from '../core/settings.ts';
-import { checkFields, checkInteger } from '../core/usage.ts';
+import { UsageError } from '../support/errors.ts';
+import { checkChoice, checkFields, checkInteger } from '../support/schema.ts';
 
-export interface Marks {
+export interface Marks extends RuleOptions {
   /** How many devices the test needs. It waits for them before its timeout starts. */
   readonly devices?: number;
   /** Why the test is skipped in fake mode. */
@@ -18,7 +19,7 @@ export interface Marks {
 }
 
 const TEXT_FIELDS = ['hardwareOnly', 'fakeOnly', 'backend', 'quarantined'] as const;
-const FIELDS = ['devices', ...TEXT_FIELDS] as const;
+const FIELDS = ['devices', 'strict', 'allow', ...TEXT_FIELDS] as const;
 /** Each mark has a key of its own, so that Vitest merges a suite's with its tests'. */
 const KEY_PREFIX = 'stuntrig.';
 
@@ -28,6 +29,8 @@ const hookedSuites = new WeakSet<object>();
 export function marks(given: Marks): { meta: Record<string, unknown> } {
   checkFields('The argument of marks', given, FIELDS);
   checkInteger('marks: devices', given.devices, 1);
+  checkChoice('marks: strict', given.strict, [true, false]);
+  checkAllowances(given.allow);
   for (const field of TEXT_FIELDS) {
     if (given[field] === undefined || (typeof given[field] === 'string' && given[field])) continue;
     throw new UsageError(

@@ -1,10 +1,9 @@
 import { expect } from 'vitest';
-import { RigFailure } from '../core/errors.ts';
-import type { FailureKind } from '../core/findings.ts';
-import { retainersOf } from '../core/retainers.ts';
-import { printable } from '../report/text.ts';
+import { type FailureKind, RigFailure } from '../core/errors.ts';
+import { retainersOf } from '../support/retainers.ts';
+import { printable } from '../support/text.ts';
 
-interface Verdict {
+interface MatcherResult {
   readonly pass: boolean;
   message(): string;
 }
@@ -19,7 +18,7 @@ declare module 'vitest' {
   }
 }
 
-async function toBeCollected(reference: WeakRef<object>): Promise<Verdict> {
+async function toBeCollected(reference: WeakRef<object>): Promise<MatcherResult> {
   const path = await retainersOf(reference);
   if (path === undefined) {
     return { pass: true, message: () => 'expected the object to be alive, but it was collected' };
@@ -36,7 +35,7 @@ interface Failed {
   readonly report: string;
 }
 
-async function toFailWith(received: unknown, ...kinds: FailureKind[]): Promise<Verdict> {
+async function toFailWith(received: unknown, ...kinds: FailureKind[]): Promise<MatcherResult> {
   let failure: Failed | undefined;
   try {
     failure = ((await received) as { failure?: Failed } | undefined)?.failure;

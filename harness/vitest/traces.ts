@@ -2,10 +2,10 @@ import type { TestContext } from 'vitest';
 import { TestTraces } from '../report/trace/test-traces.ts';
 import { withoutStacks } from './without-stacks.ts';
 
-type Context = Pick<TestContext, 'task' | 'onTestFinished' | 'onTestFailed'>;
+type TraceContext = Pick<TestContext, 'task' | 'onTestFinished' | 'onTestFailed'>;
 
 /** If the test fails with one of the kit's failures, writes its trace and names the file. */
-export function traceFailures({ task, onTestFinished, onTestFailed }: Context): void {
+export function traceFailures({ task, onTestFinished, onTestFailed }: TraceContext): void {
   if (task.fails) return;
   const traces = new TestTraces();
   // The errors of earlier attempts stay in the list, and have their traces already.

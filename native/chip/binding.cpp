@@ -1,4 +1,5 @@
-// Node-API glue for the chips backend. harness/backends/chip/native.ts has the types.
+// Node-API glue for the chips backend. The types are in harness/backends/chip/real/native.ts and
+// harness/hardware/devices/native.ts.
 #include <optional>
 
 #include "chip/child_process.h"
@@ -27,12 +28,27 @@ Napi::Object fromReply(Napi::Env env, const Reply& reply) {
   return object;
 }
 
+Napi::Object fromCard(Napi::Env env, const stuntrig_card& card) {
+  std::string uuid;
+  for (const std::uint8_t byte : card.uuid) {
+    for (const int digit : {byte >> 4, byte & 15}) uuid += "0123456789abcdef"[digit];
+  }
+  auto object = Napi::Object::New(env);
+  object["uuid"] = uuid;
+  object["pciAddress"] = std::string(card.pci_address);
+  return object;
+}
+
 Napi::Value inspectDriver(Info info) {
   const Driver driver(toText(info[0]));
   auto object = Napi::Object::New(info.Env());
   object["name"] = driver.table().name;
   object["target"] = driver.table().target;
-  object["deviceCount"] = number(info.Env(), driver.deviceCount());
+  auto cards = Napi::Array::New(info.Env());
+  for (std::int32_t device = 0; device < driver.deviceCount(); ++device) {
+    cards[static_cast<std::uint32_t>(device)] = fromCard(info.Env(), driver.identify(device));
+  }
+  object["cards"] = cards;
   return object;
 }
 
@@ -52,6 +68,7 @@ class ChipBinding : public Napi::ObjectWrap<ChipBinding> {
   static Napi::Function define(Napi::Env env) {
     return DefineClass(env, "ChipThread",
                        {InstanceMethod("submit", &ChipBinding::submit),
+                        InstanceMethod("probe", &ChipBinding::probe),
                         InstanceMethod("close", &ChipBinding::close)});
   }
 
@@ -92,9 +109,18 @@ class ChipBinding : public Napi::ObjectWrap<ChipBinding> {
     }
   };
 
-  void submit(Info info) {
+  ChipThread& thread() {
     if (!link_->thread) throw std::logic_error("the chip's thread is closed");
-    link_->thread->submit(Request(toVector(info[0], toInteger), toBytes(info[1])));
+    return *link_->thread;
+  }
+
+  void submit(Info info) {
+    thread().submit([request = Request(toVector(info[0], toInteger), toBytes(info[1]))](
+                        Worker& worker) { return worker.execute(request); });
+  }
+
+  void probe(Info info) {
+    thread().submit([device = toInteger(info[0])](Worker& worker) { return worker.probe(device); });
   }
 
   void close(Info) { link_->close(); }

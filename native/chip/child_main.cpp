@@ -34,11 +34,11 @@ class Server {
  public:
   Server(Mailbox& mailbox, bool sticky) : mailbox_(mailbox), sticky_(sticky) {}
 
-  int run(const std::string& driver, std::int64_t device, Fate fate) {
+  int run(const std::string& driver, std::int64_t device, Injection injection) {
     pauseAt(Step::init);
-    if (fate == Fate::crashes) crash();
+    if (injection == Injection::crashes) crash();
     const Reply started = replyTo([&] {
-      if (fate == Fate::fails) return Reply::injected(Status::device);
+      if (injection == Injection::fails) return Reply::injected(Status::device);
       worker_.emplace(Driver(driver)).init(device);
       return Reply{};
     });
@@ -77,8 +77,8 @@ class Server {
   Reply execute(bool isTask) {
     const Request command(mailbox_.command.load(), mailbox_.payload.load());
     const Op op = command.op;
-    const bool fails = command.fate == Fate::fails;
-    if (command.fate == Fate::crashes) crash();
+    const bool fails = command.injection == Injection::fails;
+    if (command.injection == Injection::crashes) crash();
     if (op < Op::register_ || op > Op::reset || isTask != (op == Op::run)) {
       return {Status::badArgument};
     }
@@ -142,7 +142,7 @@ int main(int argc, char** argv) try {
   const MappedMailbox mailbox = mapMailbox(kMailboxDescriptor);
   dieWithParent();
   Server server(*mailbox, std::stoi(argv[3]) != 0);
-  return server.run(argv[1], std::stoll(argv[2]), Fate{std::stoll(argv[4])});
+  return server.run(argv[1], std::stoll(argv[2]), Injection{std::stoll(argv[4])});
 } catch (const std::exception& error) {
   std::fprintf(stderr, "stuntrig-chip: %s\n", error.what());
   return stuntrig::chip::kUsageExit;

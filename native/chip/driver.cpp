@@ -1,5 +1,8 @@
 #include "chip/driver.h"
 
+#include <map>
+#include <mutex>
+
 #include "chip/messages.h"
 #include "common/shared_library.h"
 
@@ -26,13 +29,27 @@ bool isComplete(const stuntrig_driver* d) {
          d->query;
 }
 
+// A driver that has found devices is not asked again: after a kernel's fault, even that may fail.
+std::int32_t countDevices(const stuntrig_driver* table) {
+  static std::mutex mutex;
+  // Never destroyed, since a worker thread may still be running while the process exits.
+  static auto& counts = *new std::map<const stuntrig_driver*, std::int32_t>;
+  const std::lock_guard<std::mutex> lock(mutex);
+  if (counts[table] > 0) return counts[table];
+  std::int32_t count = 0;
+  call(table->count_devices, &count);
+  return counts[table] = count;
+}
+
 }  // namespace
 
 Driver::Driver(const std::string& path) {
-  const stuntrig_driver* (*entry)() = SharedLibrary(path).symbol("stuntrig_driver_v1");
+  const SharedLibrary library(path);
+  const stuntrig_driver* (*entry)() = library.symbol("stuntrig_driver_v1");
+  identify_ = library.optionalSymbol("stuntrig_identify_v1");
   table_ = entry();
   if (!isComplete(table_)) throw std::runtime_error(path + " leaves a member of its driver NULL");
-  call(table_->count_devices, &deviceCount_);
+  deviceCount_ = countDevices(table_);
 }
 
 std::int32_t Driver::checked(std::int64_t device) const {
@@ -46,6 +63,13 @@ stuntrig_device Driver::describe(std::int64_t device, bool measure) const {
   call(table_->describe, checked(device), measure ? 1 : 0, &info);
   info.name[sizeof info.name - 1] = '\0';
   return info;
+}
+
+stuntrig_card Driver::identify(std::int64_t device) const {
+  stuntrig_card card{};
+  if (identify_) identify_(checked(device), &card);
+  card.pci_address[sizeof card.pci_address - 1] = '\0';
+  return card;
 }
 
 Context::Context(const Driver& driver, std::int64_t device)

@@ -21,11 +21,13 @@ class Driver {
   const stuntrig_driver& table() const { return *table_; }
   std::int32_t deviceCount() const { return deviceCount_; }
   stuntrig_device describe(std::int64_t device, bool measure) const;
+  stuntrig_card identify(std::int64_t device) const;
   // Throws `badDevice` unless the driver has it.
   std::int32_t checked(std::int64_t device) const;
 
  private:
   const stuntrig_driver* table_;
+  void (*identify_)(std::int32_t, stuntrig_card*) = nullptr;
   std::int32_t deviceCount_ = 0;
 };
 

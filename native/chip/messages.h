@@ -36,7 +36,7 @@ struct Request {
       throw Refusal(Status::badArgument);
     }
     op = Op{words[0]};
-    fate = Fate{words[1]};
+    injection = Injection{words[1]};
     id = words[2];
     size = static_cast<std::uint64_t>(words[3]);
     offset = static_cast<std::uint64_t>(words[4]);
@@ -46,7 +46,7 @@ struct Request {
   }
 
   Op op;
-  Fate fate;
+  Injection injection;
   // A device, a callable, a buffer or a run, as the operation has it.
   std::int64_t id;
   std::uint64_t size;
@@ -58,12 +58,12 @@ struct Request {
 
 struct Reply {
   Status status = Status::ok;
-  // With an error, 1 if a fault caused it.
+  // With an error, its `Cause` if a fault caused it.
   std::int64_t value = 0;
   std::string data = {};
   std::string text = {};
 
-  static Reply injected(Status status) { return {status, 1}; }
+  static Reply injected(Status status) { return {status, Cause::injection}; }
   bool failed() const { return status < Status::ok; }
 };
 

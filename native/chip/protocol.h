@@ -1,4 +1,4 @@
-// The numbers that cross into JavaScript. harness/backends/chip/protocol.ts explains them.
+// The numbers that cross into JavaScript. harness/backends/chip/codes.ts explains them.
 #pragma once
 
 #include <cstddef>
@@ -46,7 +46,11 @@ enum class Op : std::int64_t {
   holdRuns = 13,
 };
 
-enum class Fate : std::int64_t { none = 0, fails = 1, crashes = 2 };
+enum class Injection : std::int64_t { none = 0, fails = 1, crashes = 2, spends = 3 };
+
+struct Cause {
+  enum : std::int64_t { injection = 1, processSpent = 2 };
+};
 
 enum class State : std::int32_t {
   IDLE = 0,

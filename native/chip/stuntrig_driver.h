@@ -1,7 +1,7 @@
 /*
  * The interface between stuntrig's chip workers and a device. A driver is a shared library that
- * exports `stuntrig_driver_v1`; STUNTRIG_DRIVER is its path. docs/chip-drivers.md is the manual,
- * and drivers/host.c a model to copy.
+ * exports `stuntrig_driver_v1`; STUNTRIG_DRIVER is its path. docs/backends/chip-drivers.md is the
+ * manual, and drivers/host.c a model to copy.
  *
  * The caller has checked every device number, handle and range. It uses a context from one thread
  * at a time, though not always the same one, and different contexts at once. A context has at most
@@ -20,7 +20,7 @@ extern "C" {
 typedef enum {
   STUNTRIG_OK = 0,
   STUNTRIG_RUNNING = 1,       /* from `query` */
-  STUNTRIG_OUT_OF_MEMORY = 2, /* from `allocate` */
+  STUNTRIG_OUT_OF_MEMORY = 2, /* the card is full, which is no fault of it */
   STUNTRIG_BAD_CODE = 3,      /* from `load` */
   STUNTRIG_FAILED = 4
 } stuntrig_status;
@@ -71,7 +71,7 @@ typedef struct {
   stuntrig_status (*describe)(int32_t device, int32_t measure, stuntrig_device* info,
                               stuntrig_error* error);
 
-  /* A context shares nothing with any other, so that a new one is free of an old one's errors. */
+  /* A context shares nothing with any other, as far as the runtime allows. */
   stuntrig_status (*open)(int32_t device, void** context, stuntrig_error* error);
   /* Its buffers and kernels have been released. It must never reset the device. */
   void (*close)(void* context);
@@ -96,6 +96,16 @@ typedef struct {
 } stuntrig_driver;
 
 __attribute__((visibility("default"))) const stuntrig_driver* stuntrig_driver_v1(void);
+
+/* What names a card in every process, however each numbers it. It arrives zeroed. */
+typedef struct {
+  uint8_t uuid[16];
+  char pci_address[32]; /* as 0000:3b:00.0 */
+} stuntrig_card;
+
+/* Optional. It fills in what is known. Without it, a card's lock goes by its number alone. */
+__attribute__((visibility("default"))) void stuntrig_identify_v1(int32_t device,
+                                                                 stuntrig_card* card);
 
 #ifdef __cplusplus
 }

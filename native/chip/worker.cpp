@@ -23,6 +23,20 @@ void Worker::init(std::int64_t device) {
   phase_ = Phase::initialized;
 }
 
+Reply Worker::probe(std::int64_t device) const {
+  const Reply reply = replyTo([&]() -> Reply {
+    const std::string sent = "\x5a\xa5\x0f\xf0";
+    Context context(driver_, device);
+    const Owned memory = context.allocate(sent.size());
+    context.write(memory.get(), 0, sent);
+    if (context.read(memory.get(), 0, sent.size()) == sent) return {};
+    throw Refusal(Status::device, "the device gave back other bytes than it was given");
+  });
+  if (reply.status == Status::badDevice) return {reply.status, 0, "", "there is no such device"};
+  // A card that is merely full has nothing wrong with it.
+  return reply.status == Status::outOfMemory ? Reply{} : reply;
+}
+
 Reply Worker::dispatch(const Request& request) {
   switch (request.op) {
     case Op::init:
@@ -155,7 +169,7 @@ Reply Worker::launch(const Request& request) {
 
 void Worker::start() {
   const Request& request = run_->request;
-  if (request.fate == Fate::fails) return fail(Reply::injected(Status::runFailed));
+  if (request.injection == Injection::fails) return fail(Reply::injected(Status::runFailed));
   std::vector<void*> memories;
   for (const std::int64_t id : request.buffers) memories.push_back(find(id).memory.get());
   const stuntrig_launch args{memories.data(), request.scalars.data(),

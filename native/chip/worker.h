@@ -21,6 +21,8 @@ class Worker {
   Reply execute(const Request& request);
   void init(std::int64_t device);
   Reply poll(std::int64_t run);
+  // Copies a few bytes to the device and back, in a context of its own, to see whether it works.
+  Reply probe(std::int64_t device) const;
 
   bool isPoisoned() const { return poisoned_; }
   bool holdsRun() const { return run_ && run_->progress == Run::held; }

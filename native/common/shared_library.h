@@ -28,10 +28,15 @@ class SharedLibrary {
     }
   };
 
+  // Its address is null if the library does not export it.
+  Symbol optionalSymbol(const std::string& name) const {
+    return {dlsym(handle_.get(), name.c_str())};
+  }
+
   Symbol symbol(const std::string& name) const {
-    void* address = dlsym(handle_.get(), name.c_str());
-    if (!address) throw std::runtime_error(path_ + " does not export " + name);
-    return {address};
+    const Symbol found = optionalSymbol(name);
+    if (!found.address) throw std::runtime_error(path_ + " does not export " + name);
+    return found;
   }
 
  private:

@@ -78,6 +78,8 @@ Reply serve(Table& table, const std::vector<std::string>& request) {
   if (verb == "exec") {
     const Id id = number(1);
     table.exec(id, from(2));
+  } else if (verb == "surviveTerm") {
+    table.surviveTerm(number(1));
   } else if (verb == "stop") {
     table.stop(number(1));
   } else if (verb == "exit") {
@@ -97,9 +99,9 @@ void send(const Reply& reply) {
 }
 
 void run() {
-  sandbox::closeFrom(kChannel + 1);
   // An inherited SIG_IGN would reap every child at once.
   std::signal(SIGCHLD, SIG_DFL);
+  sandbox::closeFrom(kChannel + 1);
   prctl(PR_SET_NAME, "init");
   const sandbox::Containment containment;
   Table table(containment);

@@ -14,7 +14,7 @@ constexpr std::size_t kMessageLimitBytes = 128 * 1024;
 // In place of an errno: the helper has failed, and the text says why.
 constexpr int kFailed = -1000;
 
-// The same bits as in harness/backends/processes/kernel.ts.
+// The same bits as in harness/backends/processes/engine.ts.
 enum Trait : int {
   kSurvivesTerm = 1,
   kUnreaped = 2,

@@ -96,6 +96,11 @@ void Table::exec(Id id, std::vector<std::string> argv) {
   decoys_.exec(decoy(id), specOf(entry(id).traits, std::move(argv)));
 }
 
+void Table::surviveTerm(Id id) {
+  entry(id).traits |= kSurvivesTerm;
+  decoy(id).ignoreTerm();
+}
+
 void Table::stop(Id id) { decoy(id).stop(); }
 
 void Table::exit(Id id, int code) {

@@ -21,6 +21,7 @@ class Table {
   // With a `former`, the new process takes that one's pid.
   Id start(Id parent, int traits, Id former, std::vector<std::string> argv);
   void exec(Id id, std::vector<std::string> argv);
+  void surviveTerm(Id id);
   void stop(Id id);
   void exit(Id id, int code);
   int reap(Id id);

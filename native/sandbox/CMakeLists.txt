@@ -1,8 +1,8 @@
 find_package(Threads REQUIRED)
 
 # Containment and decoys, for any executable that wants to be pid 1 of a sandbox.
-add_library(stuntrig-sandbox STATIC containment.cpp decoy.cpp decoy_wire.cpp decoys.cpp mounts.cpp
-                                    proof.cpp remedy.cpp system.cpp)
+add_library(stuntrig-sandbox STATIC containment.cpp covers.cpp decoy.cpp decoy_wire.cpp decoys.cpp
+                                    mounts.cpp proof.cpp remedy.cpp required_calls.cpp system.cpp)
 set_target_properties(stuntrig-sandbox PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(stuntrig-sandbox stuntrig-decoy)
 

@@ -16,16 +16,20 @@
 #include <csignal>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "sandbox/mounts.h"
 #include "sandbox/proof.h"
 #include "sandbox/remedy.h"
+#include "sandbox/required_calls.h"
 
 namespace stuntrig::sandbox {
 namespace {
 
 constexpr int kNamespaces =
     CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC;
+// No flag of unshare has this bit.
+constexpr int kInvalidFlag = 1;
 
 // Programs see the ids that they would see outside.
 void enterNamespaces() {
@@ -70,18 +74,27 @@ void refuseCoreDumps() {
 }  // namespace
 
 Containment::Containment(std::vector<std::string> readable) {
+  refuseCoreDumps();
+  const Caller caller;
+  requireCalls({{"unshare", SYS_unshare, {kNamespaces | kInvalidFlag}},
+                {"mount", SYS_mount, {}},
+                {"umount2", SYS_umount2, {0, -1}},
+                {"mount_setattr", SYS_mount_setattr, {-1, 0, -1}},
+                {"clone3", SYS_clone3, {}},
+                {"pidfd_open", SYS_pidfd_open, {}},
+                {"pidfd_send_signal", SYS_pidfd_send_signal, {-1}}});
   const Namespaces outside = currentNamespaces();
   readable.push_back(ownFolder());
   try {
+    const CoverCopies covers = liftCovers(caller.covers);
     enterNamespaces();
     becomeInit();
     privateDevices_ = mountPrivateFolders(std::move(readable));
-    writableProc_ = mountProc();
+    writableProc_ = mountProc(covers);
     raiseLoopback();
   } catch (const std::system_error& error) {
-    throw Unavailable(explainRefusal(error));
+    throw Unavailable(explainRefusal(error, caller));
   }
-  refuseCoreDumps();
   proveContained(outside, privateDevices_);
 }
 
@@ -117,6 +130,9 @@ void dropPrivileges() {
   check(syscall(SYS_capset, &header, none), "capset");
 }
 
-void closeFrom(int first) { check(syscall(SYS_close_range, first, ~0U, 0), "close_range"); }
+void closeFrom(int first) {
+  requireCalls({{"close_range", SYS_close_range, {1, 0}}});
+  check(syscall(SYS_close_range, first, ~0U, 0), "close_range");
+}
 
 }  // namespace stuntrig::sandbox

@@ -49,7 +49,7 @@ class Containment {
 // For each child, before it runs anything else: without it the child could undo the mounts.
 void dropPrivileges();
 
-// Closes every descriptor from `first` upwards.
+// Closes every descriptor from `first` upwards. Throws `Unavailable` if the call is blocked.
 void closeFrom(int first);
 
 }  // namespace stuntrig::sandbox

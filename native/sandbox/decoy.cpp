@@ -127,6 +127,8 @@ void Decoy::stop() {
   wasStopped_ = true;
 }
 
+void Decoy::ignoreTerm() { demand({Kind::kIgnoreTerm, 0}, "ignore TERM"); }
+
 void Decoy::endMainThread() {
   demand({Kind::kEndMainThread, 0}, "end a decoy's main thread");
   while (stateOf(pid_) != 'Z') isReadable(pidfd_.get(), kLookAgainMs);

@@ -59,6 +59,7 @@ class Decoy {
   void exit(int code);  // a stopped decoy is killed instead
   void stop();
   void endMainThread();
+  void ignoreTerm();
 
   // Frees the number. False if it still runs, or if its parent is stopped.
   bool reap();

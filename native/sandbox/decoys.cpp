@@ -61,7 +61,7 @@ void Decoys::launch(Decoy& decoy, const DecoySpec& spec) {
   const auto argumentCount = static_cast<int64_t>(spec.argv.size());
   decoy.demand({Kind::kLaunch, argumentCount}, "start a decoy", launchFile(spec).get());
   if (spec.ignoresAll) decoy.demand({Kind::kIgnoreAll, 0}, "ignore signals");
-  if (spec.ignoresTerm) decoy.demand({Kind::kIgnoreTerm, 0}, "ignore TERM");
+  if (spec.ignoresTerm) decoy.ignoreTerm();
   if (spec.termDelayMs > 0) decoy.demand({Kind::kDelayTerm, spec.termDelayMs}, "delay TERM");
   if (spec.memoryBytes > 0) decoy.demand({Kind::kHoldMemory, spec.memoryBytes}, "hold memory");
   for (const std::string& path : spec.openFiles) {

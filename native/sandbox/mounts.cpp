@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -21,14 +22,13 @@ constexpr const char* kDevices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev
                                     "/dev/urandom"};
 
 // From linux/mount.h, which clashes with sys/mount.h before glibc 2.37.
-constexpr long kMountSetattr = 442;
 constexpr unsigned kRecursive = 0x8000;
 constexpr uint64_t kReadOnly = 0x1;
 constexpr uint64_t kNoDevices = 0x4;
 
 void changeMounts(const char* path, uint64_t set, uint64_t clear) {
   const uint64_t attributes[] = {set, clear, MS_PRIVATE, 0};
-  check(syscall(kMountSetattr, AT_FDCWD, path, kRecursive, attributes, sizeof attributes),
+  check(syscall(SYS_mount_setattr, AT_FDCWD, path, kRecursive, attributes, sizeof attributes),
         "mount_setattr");
 }
 
@@ -79,6 +79,17 @@ void furnishDev() {
   fs::create_symlink("/proc/self/fd/2", "/dev/stderr");
 }
 
+// The kernel refuses a new /proc that treats access times differently from the old one.
+unsigned long accessTimeFlagsOfProc() {
+  struct statvfs status;
+  check(statvfs("/proc", &status), "statvfs /proc");
+  unsigned long flags = MS_STRICTATIME;
+  if (status.f_flag & ST_RELATIME) flags = MS_RELATIME;
+  if (status.f_flag & ST_NOATIME) flags = MS_NOATIME;
+  if (status.f_flag & ST_NODIRATIME) flags |= MS_NODIRATIME;
+  return flags;
+}
+
 }  // namespace
 
 std::set<dev_t> mountPrivateFolders(std::vector<std::string> readable) {
@@ -106,15 +117,18 @@ std::set<dev_t> mountPrivateFolders(std::vector<std::string> readable) {
   return devices;
 }
 
-Fd mountProc() {
-  constexpr unsigned long kFlags = MS_NOSUID | MS_NODEV | MS_NOEXEC;
-  check(mount("proc", "/proc", "proc", kFlags, nullptr), "mount /proc");
+Fd mountProc(const CoverCopies& covers) {
+  const unsigned long flags = MS_NOSUID | MS_NODEV | MS_NOEXEC | accessTimeFlagsOfProc();
+  check(mount("proc", "/proc", "proc", flags, nullptr), "mount /proc");
   Fd writable(check(open("/proc", O_PATH | O_CLOEXEC), "open /proc"));
   // In a user namespace of its own, a program would have capabilities again and could mount.
   writeSetting("/proc/sys/user/max_user_namespaces", "0");
   check(umount2("/proc", MNT_DETACH), "unmount /proc");
   // Root needs no capability to write the machine's /proc/sys or /proc/sysrq-trigger.
-  check(mount("proc", "/proc", "proc", kFlags | MS_RDONLY, nullptr), "mount /proc");
+  check(mount("proc", "/proc", "proc", flags | MS_RDONLY, nullptr), "mount /proc");
+  for (const auto& [path, copy] : covers) {
+    if (restoreCover(path, copy)) changeMounts(path.c_str(), kReadOnly | kNoDevices, 0);
+  }
   return writable;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sandbox/covers.h"
 #include "sandbox/system.h"
 
 namespace stuntrig::sandbox {
@@ -12,7 +13,8 @@ namespace stuntrig::sandbox {
 // Makes everything read-only, then mounts the private folders. Gives their devices.
 std::set<dev_t> mountPrivateFolders(std::vector<std::string> readable);
 
-// Mounts a read-only /proc of this PID namespace. Gives a writable one that has no path.
-Fd mountProc();
+// Mounts a read-only /proc of this PID namespace, with these covers. Gives a writable one that has
+// no path.
+Fd mountProc(const CoverCopies& covers);
 
 }  // namespace stuntrig::sandbox

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -7,13 +11,24 @@
 
 #include "transfer/memory.h"
 #include "transfer/nixl.h"
-#include "transfer/vram.h"
+#include "transfer/owned.h"
 
 namespace stuntrig::transfer {
 
 enum class Operation { kRead = 0, kWrite = 1 };
 
 using Message = std::optional<std::string>;
+
+// The backends that a call may use, by their plugins' names. None means any.
+using Plugins = std::vector<std::string>;
+using Params = std::map<std::string, std::string>;
+// As the C API's struct: three times in microseconds, the bytes and the descriptors.
+using Telemetry = std::array<std::uint64_t, 5>;
+
+struct PluginInfo {
+  std::vector<int> memTypes;
+  Params params;
+};
 
 struct Notif {
   std::string sender;
@@ -24,34 +39,49 @@ struct Notif {
 // It has no progress thread, so it sends and receives only inside these calls.
 class Agent {
  public:
-  Agent(std::shared_ptr<const Nixl> nixl, const Vram& vram, std::string agentName);
+  Agent(std::shared_ptr<const Nixl> nixl, std::string agentName);
   Agent(const Agent&) = delete;
   Agent& operator=(const Agent&) = delete;
   ~Agent() { stop(); }
 
-  Status start();
+  Status start(bool withTelemetry);
   void stop();
   // Forgets the agent without calling it, for when any call might touch freed memory.
   void abandon() { raw_ = nullptr; }
   bool running() const { return raw_ != nullptr; }
 
-  Status createBackend(const std::string& plugin);
-  Status registerMem(const Ranges& ranges);
-  Status deregisterMem(const Ranges& ranges);
+  Status createBackend(const std::string& plugin, const Params& params,
+                       const BackendConfig& config);
+  bool lacks(const Plugins& plugins) const;
+  Status registerMem(const Ranges& ranges, const Plugins& plugins);
+  Status deregisterMem(const Ranges& ranges, const Plugins& plugins);
+
+  Status plugins(Plugins& names);
+  Status pluginInfo(const std::string& plugin, PluginInfo& info);
+  Status backendInfo(const std::string& plugin, PluginInfo& info);
+  Status queryFiles(const std::vector<std::string>& paths, const std::string& plugin,
+                    std::vector<std::optional<Params>>& files);
+  Status telemetry(void* request, Telemetry& telemetry);
+  std::string pluginOf(void* request);
 
   Status getLocalMD(std::string& metadata);
+  // It says how to reach the agent only if `ranges` is empty.
+  Status getLocalPartialMD(const Ranges& ranges, std::string& metadata);
+  Status makeConnection(const std::string& peer);
   Status loadRemoteMD(const std::string& metadata, std::string& peer);
   Status invalidateRemoteMD(const std::string& peer);
   Status checkRemoteMD(const std::string& peer, const Ranges& ranges);
 
-  Status prepDlist(const std::string& peer, const Ranges& ranges, void*& dlist);
+  Status prepDlist(const std::string& peer, const Ranges& ranges, const Plugins& plugins,
+                   void*& dlist);
   Status releaseDlist(void*& dlist);
 
   Status createRequest(Operation operation, const Ranges& local, const Ranges& remote,
-                       const std::string& peer, const Message& notif, void*& request);
+                       const std::string& peer, const Message& notif, const Plugins& plugins,
+                       void*& request);
   Status makeRequest(Operation operation, void* local, const std::vector<int>& localIndices,
                      void* remote, const std::vector<int>& remoteIndices, const Message& notif,
-                     void*& request);
+                     const Plugins& plugins, void*& request);
   Status post(void* request);
   // As `post`, and replaces the request's notification.
   Status post(void* request, const Message& notif);
@@ -70,8 +100,11 @@ class Agent {
   std::size_t markersDue = 0;
 
  private:
+  Owned options(const Message& notif, const Plugins& plugins) const;
+
   const std::shared_ptr<const Nixl> nixl_;
-  const Vram& vram_;
+  // The C API's wrappers. The backends themselves belong to the agent.
+  std::map<std::string, Owned> backends_;
   void* raw_ = nullptr;
 };
 

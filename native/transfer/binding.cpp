@@ -1,8 +1,16 @@
-// The class that implements `Driver` of harness/backends/transfer/driver.ts on real NIXL.
-#include <limits>
+// The class that implements `TransferEngine` of harness/backends/transfer/engine.ts on real NIXL.
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "common/addon.h"
 #include "common/arguments.h"
+#include "transfer/convert.h"
 #include "transfer/fabric.h"
 
 namespace stuntrig::transfer {
@@ -24,77 +32,30 @@ class ViewBuffer final : public Buffer {
   Napi::Reference<Napi::Uint8Array> view_;
 };
 
-// Device memory is freed only when the fabric closes.
-class DeviceBuffer final : public Buffer {
- public:
-  using Buffer::Buffer;
-  bool intact() const override { return true; }
-};
-
-std::size_t toSize(Napi::Value value) {
-  const std::int64_t size = toInteger(value);
-  if (size < 0) throw Napi::TypeError::New(value.Env(), "expected no negative number");
-  return static_cast<std::size_t>(size);
+// `config` is a `UcxConfig` of harness/backends/transfer/real/ucx.ts.
+Fabric openFabric(const std::string& library, Napi::Object config) {
+  return {Nixl::open(library, toVariables(config.Get("loadVariables"))),
+          {toVariables(config.Get("backendVariables")), toText(config.Get("engineConfig"))}};
 }
-
-Range toRange(Napi::Value value) {
-  if (!value.IsObject()) throw Napi::TypeError::New(value.Env(), "expected a descriptor");
-  const auto desc = value.As<Napi::Object>();
-  return {toSize(desc.Get("addr")), toSize(desc.Get("len"))};
-}
-
-Ranges toRanges(Napi::Value list) { return toVector(list, toRange); }
-
-Napi::Value fromRange(Napi::Env env, const Range& range) {
-  auto desc = Napi::Object::New(env);
-  desc["addr"] = static_cast<double>(range.addr);
-  desc["len"] = static_cast<double>(range.len);
-  return desc;
-}
-
-std::unique_ptr<Buffer> toBuffer(const Vram& vram, Napi::Value value) {
-  if (value.IsTypedArray()) return std::make_unique<ViewBuffer>(toView(value));
-  const Range range = toRange(value);
-  if (!vram.deviceOf(range)) throw Napi::TypeError::New(value.Env(), "expected a range of VRAM");
-  return std::make_unique<DeviceBuffer>(range);
-}
-
-// An index that an int cannot hold is out of range in any list, and so is -1.
-int toIndex(Napi::Value value) {
-  const std::int64_t index = toInteger(value);
-  return index < 0 || index > std::numeric_limits<int>::max() ? -1 : static_cast<int>(index);
-}
-
-std::vector<int> toIndices(Napi::Value list) { return toVector(list, toIndex); }
-
-Operation toOperation(Napi::Value value) {
-  const std::string name = toText(value);
-  if (name == "read") return Operation::kRead;
-  if (name == "write") return Operation::kWrite;
-  throw Napi::TypeError::New(value.Env(), "expected \"read\" or \"write\"");
-}
-
-Message toMessage(Napi::Value value) { return value.IsUndefined() ? Message() : toBytes(value); }
 
 Napi::Value number(Info in, std::int64_t value) {
   return Napi::Number::New(in.Env(), static_cast<double>(value));
 }
 
-Napi::Value registerMem(Fabric& fabric, Info in) {
-  Ranges ranges;
-  auto buffers = toVector(in[1], [&](Napi::Value value) {
-    auto buffer = toBuffer(fabric.vram(), value);
-    ranges.push_back(buffer->range);
-    return buffer;
-  });
-  const Status status = fabric.registerMem(toHandle(in[0]), std::move(buffers));
-  if (status != kSuccess) return number(in, status);
-  return fromVector(in.Env(), ranges,
-                    [&](const Range& range) { return fromRange(in.Env(), range); });
+Napi::Value pin(Fabric& fabric, Info in) {
+  auto buffer = std::make_unique<ViewBuffer>(toView(in[0]));
+  const auto addr = static_cast<std::int64_t>(buffer->range.addr);
+  fabric.pin(std::move(buffer));
+  return number(in, addr);
 }
 
 Napi::Value allocateVram(Fabric& fabric, Info in) {
-  return fromRange(in.Env(), fabric.vram().allocate(toIndex(in[0]), toSize(in[1])));
+  const Range range =
+      fabric.vram().allocate(toIndex(static_cast<double>(toInteger(in[0]))), toSize(in[1]));
+  auto desc = Napi::Object::New(in.Env());
+  desc["addr"] = static_cast<double>(range.addr);
+  desc["len"] = static_cast<double>(range.len);
+  return desc;
 }
 
 Napi::Value readVram(Fabric& fabric, Info in) {
@@ -113,6 +74,57 @@ Napi::Value getLocalMD(Fabric& fabric, Info in) {
   std::string metadata;
   const Status status = fabric.getLocalMD(toHandle(in[0]), metadata);
   return status == kSuccess ? fromBytes(in.Env(), metadata) : number(in, status);
+}
+
+Napi::Value getLocalPartialMD(Fabric& fabric, Info in) {
+  std::string metadata;
+  const Status status =
+      fabric.getLocalPartialMD(toHandle(in[0]), toRanges(in[1]), in[2].ToBoolean(), metadata);
+  return status == kSuccess ? fromBytes(in.Env(), metadata) : number(in, status);
+}
+
+Napi::Value getAvailPlugins(Fabric& fabric, Info in) {
+  Plugins names;
+  const Status status = fabric.ask(toHandle(in[0]), [&](Agent& it) { return it.plugins(names); });
+  if (status != kSuccess) return number(in, status);
+  return fromVector(in.Env(), names,
+                    [&](const std::string& name) { return Napi::String::New(in.Env(), name); });
+}
+
+Napi::Value getPluginParams(Fabric& fabric, Info in) {
+  PluginInfo info;
+  const Status status =
+      fabric.ask(toHandle(in[0]), [&](Agent& it) { return it.pluginInfo(toText(in[1]), info); });
+  return status == kSuccess ? fromInfo(in.Env(), info) : number(in, status);
+}
+
+Napi::Value getBackendParams(Fabric& fabric, Info in) {
+  PluginInfo info;
+  const Status status = fabric.getBackendParams(toHandle(in[0]), toText(in[1]), info);
+  return status == kSuccess ? fromInfo(in.Env(), info) : number(in, status);
+}
+
+Napi::Value queryMem(Fabric& fabric, Info in) {
+  std::vector<std::optional<Params>> files;
+  const Status status = fabric.ask(toHandle(in[0]), [&](Agent& it) {
+    return it.queryFiles(toVector(in[1], toText), toText(in[2]), files);
+  });
+  if (status != kSuccess) return number(in, status);
+  return fromVector(in.Env(), files, [&](const std::optional<Params>& file) {
+    return file ? fromParams(in.Env(), *file) : in.Env().Undefined();
+  });
+}
+
+Napi::Value getXferTelemetry(Fabric& fabric, Info in) {
+  Telemetry telemetry{};
+  const Status status = fabric.getXferTelemetry(toHandle(in[0]), toHandle(in[1]), telemetry);
+  return status == kSuccess ? fromTelemetry(in.Env(), telemetry) : number(in, status);
+}
+
+Napi::Value queryXferBackend(Fabric& fabric, Info in) {
+  std::string plugin;
+  const Status status = fabric.queryXferBackend(toHandle(in[0]), toHandle(in[1]), plugin);
+  return status == kSuccess ? Napi::String::New(in.Env(), plugin) : number(in, status);
 }
 
 Napi::Value loadRemoteMD(Fabric& fabric, Info in) {
@@ -138,14 +150,28 @@ Napi::Value inFlight(Fabric& fabric, Info in) {
                     [&](Handle handle) { return number(in, handle); });
 }
 
-Handle createAgent(Fabric& fabric, Info in) { return fabric.createAgent(toText(in[0])); }
+Handle createAgent(Fabric& fabric, Info in) {
+  return fabric.createAgent(toText(in[0]), in[1].ToBoolean());
+}
 
 Handle createBackend(Fabric& fabric, Info in) {
-  return fabric.createBackend(toHandle(in[0]), toText(in[1]));
+  return fabric.createBackend(toHandle(in[0]), toText(in[1]), toParams(in[2]));
+}
+
+Handle registerMem(Fabric& fabric, Info in) {
+  return fabric.registerMem(toHandle(in[0]), toRanges(in[1]), toPlugins(in[2]));
+}
+
+Handle makeConnection(Fabric& fabric, Info in) {
+  return fabric.ask(toHandle(in[0]), [&](Agent& it) { return it.makeConnection(toText(in[1])); });
+}
+
+Handle postXferReq(Fabric& fabric, Info in) {
+  return fabric.postXferReq(toHandle(in[0]), toHandle(in[1]), toMessage(in[2]));
 }
 
 Handle deregisterMem(Fabric& fabric, Info in) {
-  return fabric.deregisterMem(toHandle(in[0]), toRanges(in[1]));
+  return fabric.deregisterMem(toHandle(in[0]), toRanges(in[1]), toPlugins(in[2]));
 }
 
 Handle invalidateRemoteMD(Fabric& fabric, Info in) {
@@ -161,27 +187,27 @@ Handle genNotif(Fabric& fabric, Info in) {
 }
 
 Handle prepXferDlist(Fabric& fabric, Info in) {
-  return fabric.prepXferDlist(toHandle(in[0]), toText(in[1]), toRanges(in[2]));
+  return fabric.prepXferDlist(toHandle(in[0]), toText(in[1]), toRanges(in[2]), toPlugins(in[3]));
 }
 
 Handle createXferReq(Fabric& fabric, Info in) {
   return fabric.createXferReq(toHandle(in[0]), toOperation(in[1]), toRanges(in[2]), toRanges(in[3]),
-                              toText(in[4]), toMessage(in[5]));
+                              toText(in[4]), toMessage(in[5]), toPlugins(in[6]));
 }
 
 Handle makeXferReq(Fabric& fabric, Info in) {
   return fabric.makeXferReq(toHandle(in[0]), toOperation(in[1]), toHandle(in[2]), toIndices(in[3]),
-                            toHandle(in[4]), toIndices(in[5]), toMessage(in[6]));
+                            toHandle(in[4]), toIndices(in[5]), toMessage(in[6]), toPlugins(in[7]));
 }
 
-class Driver : public Napi::ObjectWrap<Driver> {
+class Engine : public Napi::ObjectWrap<Engine> {
  public:
-  explicit Driver(Info in) : ObjectWrap(in), fabric_(std::make_shared<Nixl>(toText(in[0]))) {}
+  explicit Engine(Info in) : ObjectWrap(in), fabric_(openFabric(toText(in[0]), in[1].ToObject())) {}
 
   // Adapts a function above, or a member of Fabric that takes nothing but handles.
   template <auto Function>
   static PropertyDescriptor method(const char* name) {
-    return InstanceMethod(name, &Driver::call<Function>);
+    return InstanceMethod(name, &Engine::call<Function>);
   }
 
  private:
@@ -206,44 +232,55 @@ class Driver : public Napi::ObjectWrap<Driver> {
   Fabric fabric_;
 };
 
-Napi::Function defineDriver(Napi::Env env) {
-  return Driver::DefineClass(env, "TransferDriver",
+Napi::Function defineEngine(Napi::Env env) {
+  return Engine::DefineClass(env, "TransferEngine",
                              {
-                                 Driver::method<createAgent>("createAgent"),
-                                 Driver::method<&Fabric::destroyAgent>("destroyAgent"),
-                                 Driver::method<createBackend>("createBackend"),
-                                 Driver::method<registerMem>("registerMem"),
-                                 Driver::method<deregisterMem>("deregisterMem"),
-                                 Driver::method<getLocalMD>("getLocalMD"),
-                                 Driver::method<loadRemoteMD>("loadRemoteMD"),
-                                 Driver::method<invalidateRemoteMD>("invalidateRemoteMD"),
-                                 Driver::method<checkRemoteMD>("checkRemoteMD"),
-                                 Driver::method<prepXferDlist>("prepXferDlist"),
-                                 Driver::method<&Fabric::releaseDlist>("releasedDlistH"),
-                                 Driver::method<createXferReq>("createXferReq"),
-                                 Driver::method<makeXferReq>("makeXferReq"),
-                                 Driver::method<&Fabric::postXferReq>("postXferReq"),
-                                 Driver::method<&Fabric::getXferStatus>("getXferStatus"),
-                                 Driver::method<&Fabric::releaseXferReq>("releaseXferReq"),
-                                 Driver::method<genNotif>("genNotif"),
-                                 Driver::method<getNotifs>("getNotifs"),
-                                 Driver::method<allocateVram>("allocateVram"),
-                                 Driver::method<readVram>("readVram"),
-                                 Driver::method<writeVram>("writeVram"),
-                                 Driver::method<inFlight>("inFlight"),
-                                 Driver::method<&Fabric::holdAll>("holdAll"),
-                                 Driver::method<&Fabric::hold>("hold"),
-                                 Driver::method<&Fabric::resume>("resume"),
-                                 Driver::method<&Fabric::land>("land"),
-                                 Driver::method<&Fabric::loseNotif>("loseNotif"),
-                                 Driver::method<&Fabric::stickStatus>("stickStatus"),
-                                 Driver::method<&Fabric::killAgent>("killAgent"),
-                                 Driver::method<&Fabric::restartAgent>("restartAgent"),
-                                 Driver::method<&Fabric::close>("close"),
+                                 Engine::method<createAgent>("createAgent"),
+                                 Engine::method<&Fabric::destroyAgent>("destroyAgent"),
+                                 Engine::method<createBackend>("createBackend"),
+                                 Engine::method<getAvailPlugins>("getAvailPlugins"),
+                                 Engine::method<getPluginParams>("getPluginParams"),
+                                 Engine::method<getBackendParams>("getBackendParams"),
+                                 Engine::method<queryMem>("queryMem"),
+                                 Engine::method<getLocalPartialMD>("getLocalPartialMD"),
+                                 Engine::method<makeConnection>("makeConnection"),
+                                 Engine::method<getXferTelemetry>("getXferTelemetry"),
+                                 Engine::method<queryXferBackend>("queryXferBackend"),
+                                 Engine::method<pin>("pin"),
+                                 Engine::method<registerMem>("registerMem"),
+                                 Engine::method<deregisterMem>("deregisterMem"),
+                                 Engine::method<getLocalMD>("getLocalMD"),
+                                 Engine::method<loadRemoteMD>("loadRemoteMD"),
+                                 Engine::method<invalidateRemoteMD>("invalidateRemoteMD"),
+                                 Engine::method<checkRemoteMD>("checkRemoteMD"),
+                                 Engine::method<prepXferDlist>("prepXferDlist"),
+                                 Engine::method<&Fabric::releaseDlist>("releasedDlistH"),
+                                 Engine::method<createXferReq>("createXferReq"),
+                                 Engine::method<makeXferReq>("makeXferReq"),
+                                 Engine::method<postXferReq>("postXferReq"),
+                                 Engine::method<&Fabric::getXferStatus>("getXferStatus"),
+                                 Engine::method<&Fabric::releaseXferReq>("releaseXferReq"),
+                                 Engine::method<genNotif>("genNotif"),
+                                 Engine::method<getNotifs>("getNotifs"),
+                                 Engine::method<allocateVram>("allocateVram"),
+                                 Engine::method<readVram>("readVram"),
+                                 Engine::method<writeVram>("writeVram"),
+                                 Engine::method<inFlight>("inFlight"),
+                                 Engine::method<&Fabric::holdAll>("holdAll"),
+                                 Engine::method<&Fabric::hold>("hold"),
+                                 Engine::method<&Fabric::resume>("resume"),
+                                 Engine::method<&Fabric::beginLockstep>("beginLockstep"),
+                                 Engine::method<&Fabric::endLockstep>("endLockstep"),
+                                 Engine::method<&Fabric::land>("land"),
+                                 Engine::method<&Fabric::loseNotif>("loseNotif"),
+                                 Engine::method<&Fabric::stickStatus>("stickStatus"),
+                                 Engine::method<&Fabric::killAgent>("killAgent"),
+                                 Engine::method<&Fabric::restartAgent>("restartAgent"),
+                                 Engine::method<&Fabric::close>("close"),
                              });
 }
 
-const AddonExport kExport("TransferDriver", defineDriver);
+const AddonExport kExport("TransferEngine", defineEngine);
 
 }  // namespace
 }  // namespace stuntrig::transfer

@@ -1,6 +1,8 @@
-// Agents, memory, metadata and notifications. Requests are in fabric_requests.cpp.
+// Agents, metadata and notifications. The rest is in fabric_memory.cpp and fabric_requests.cpp.
 #include "transfer/fabric.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <string_view>
 #include <utility>
 
@@ -8,16 +10,23 @@ namespace stuntrig::transfer {
 namespace {
 
 constexpr std::string_view kMetadataHeader = "nixlSerDes";
+constexpr std::string_view kRangesTag = "nixlSecElms";
+constexpr std::string_view kSectionTag = "MemSection";
 
-bool contains(const Ranges& ranges, const Range& range) {
-  return std::find(ranges.begin(), ranges.end(), range) != ranges.end();
+// The C API cannot ask for both ranges and the way to reach their agent. This joins the front of
+// metadata that has only the second to the back of metadata that has only the first.
+std::string joined(const std::string& connection, const std::string& ranges,
+                   const std::string& name) {
+  // The name comes first, after a tag and a length, and may hold anything.
+  const std::size_t afterName = kMetadataHeader.size() + sizeof("|Agent") - 1 + 8 + name.size();
+  return connection.substr(0, connection.rfind(kSectionTag)) +
+         ranges.substr(ranges.find(kSectionTag, afterName));
 }
 
-bool hasDuplicate(Ranges ranges) {
-  std::sort(ranges.begin(), ranges.end(), [](const Range& a, const Range& b) {
-    return std::pair(a.addr, a.len) < std::pair(b.addr, b.len);
-  });
-  return std::adjacent_find(ranges.begin(), ranges.end()) != ranges.end();
+// Metadata that NIXL accepts up to its list of ranges, and fails on there.
+std::string withUnreadableRanges(std::string metadata) {
+  metadata.at(metadata.rfind(kRangesTag)) = '?';
+  return metadata;
 }
 
 }  // namespace
@@ -35,7 +44,7 @@ void Fabric::close() {
   requests_.eraseIf(all);
   dlists_.eraseIf(all);
   hosts_.eraseIf(all);
-  authors_.clear();
+  origins_.clear();
   buffers_.clear();
   vram_.freeAll();
 }
@@ -57,9 +66,9 @@ void Fabric::abandonAll() {
 }
 
 Status Fabric::start(Host& host, const std::string& name) {
-  host.agent = std::make_shared<Agent>(nixl_, vram_, name);
+  host.agent = std::make_shared<Agent>(nixl_, name);
   host.links = {{name, std::make_shared<Link>(Link{host.agent})}};
-  return host.agent->start();
+  return host.agent->start(host.hasTelemetry);
 }
 
 void Fabric::stop(Host& host) {
@@ -90,8 +99,9 @@ void Fabric::stop(Host& host) {
   }
 }
 
-Handle Fabric::createAgent(const std::string& name) {
+Handle Fabric::createAgent(const std::string& name, bool withTelemetry) {
   auto host = std::make_shared<Host>();
+  host->hasTelemetry = withTelemetry;
   const Status status = start(*host, name);
   return status == kSuccess ? hosts_.add(std::move(host)) : status;
 }
@@ -116,105 +126,111 @@ Status Fabric::restartAgent(Handle agent) {
   if (const Status status = killAgent(agent); status != kSuccess) return status;
   Host& host = *hosts_.find(agent);
   Status status = start(host, std::string(host.agent->name));
-  for (const std::string& plugin : host.plugins) {
-    if (status == kSuccess) status = host.agent->createBackend(plugin);
+  for (const auto& [plugin, backend] : host.backends) {
+    if (status == kSuccess)
+      status = host.agent->createBackend(plugin, backend.params, backendConfig_);
+    // A list holds one type of memory.
+    std::map<int, Ranges> lists;
+    for (const Range& range : backend.registered) lists[range.type].push_back(range);
+    for (const auto& [type, list] : lists) {
+      if (status == kSuccess) status = host.agent->registerMem(list, {plugin});
+    }
   }
-  if (status != kSuccess || host.registered.empty()) return status;
-  return host.agent->registerMem(host.registered);
+  return status;
 }
 
-Status Fabric::createBackend(Handle agent, const std::string& plugin) {
+Status Fabric::createBackend(Handle agent, const std::string& plugin, const Params& params) {
   return withHost(agent, [&](Host& host) {
-    const Status status = host.agent->createBackend(plugin);
-    if (status == kSuccess) host.plugins.push_back(plugin);
+    PluginInfo info;
+    Status status = host.agent->createBackend(plugin, params, backendConfig_);
+    if (status == kSuccess) status = host.agent->backendInfo(plugin, info);
+    if (status == kSuccess) host.backends[plugin] = {params, info.memTypes, {}};
     return status;
   });
 }
 
-// The newest one, since a detached buffer's address may have been given to another.
-const Buffer* Fabric::bufferOf(const Range& range) const {
-  const auto found = std::find_if(buffers_.rbegin(), buffers_.rend(),
-                                  [&](const auto& buffer) { return buffer->range.covers(range); });
-  return found == buffers_.rend() ? nullptr : found->get();
-}
-
-Status Fabric::registerMem(Handle agent, Buffers buffers) {
-  return withHost(agent, [&](Host& host) {
-    Ranges ranges;
-    for (const auto& buffer : buffers) {
-      if (buffer->range.len == 0 || !buffer->intact()) return kDetached;
-      ranges.push_back(buffer->range);
-    }
-    const Status status = host.agent->registerMem(ranges);
-    if (status != kSuccess) return status;
-    host.registered.insert(host.registered.end(), ranges.begin(), ranges.end());
-    for (auto& buffer : buffers) {
-      const Buffer* kept = bufferOf(buffer->range);
-      if (!kept || !kept->intact()) buffers_.push_back(std::move(buffer));
-    }
-    return kSuccess;
-  });
-}
-
-Status Fabric::deregisterMem(Handle agent, const Ranges& ranges) {
-  return withHost(agent, [&](Host& host) {
-    if (hasDuplicate(ranges)) return kUnsafe;
-    Ranges known;
-    std::copy_if(ranges.begin(), ranges.end(), std::back_inserter(known),
-                 [&](const Range& range) { return contains(host.registered, range); });
-    const auto affected = [&](const Request& request) {
-      return request.agent == host.agent &&
-             std::any_of(known.begin(), known.end(),
-                         [&](const Range& r) { return request.uses(r); });
-    };
-    for (const auto& [handle, request] : requests_) {
-      if (affected(*request)) return kUnsafe;
-    }
-    if (const Status landed = wire_.landAll(affected); landed != kSuccess) return landed;
-
-    // Even a list that fails has by then removed its known ranges from the agent's view of itself.
-    for (const auto& [handle, dlist] : dlists_) {
-      if (dlist->agent != host.agent || (dlist->link && dlist->link->target != host.agent))
-        continue;
-      for (const Range& range : known) dlist->deregistered |= coversAny(range, dlist->ranges);
-    }
-    const Status status = host.agent->deregisterMem(ranges);
-    if (status != kSuccess) return status;
-    for (const Range& range : known) {
-      host.registered.erase(std::find(host.registered.begin(), host.registered.end(), range));
-    }
-    return kSuccess;
+Status Fabric::getBackendParams(Handle agent, const std::string& plugin, PluginInfo& info) {
+  return withHost(agent, {plugin}, [&](Host& host) {
+    const Status status = host.agent->backendInfo(plugin, info);
+    // Unless the caller gave it, that parameter is the kit's.
+    if (!host.backends.at(plugin).params.count("engine_config")) info.params.erase("engine_config");
+    return status;
   });
 }
 
 Status Fabric::getLocalMD(Handle agent, std::string& metadata) {
   return withHost(agent, [&](Host& host) {
     const Status status = host.agent->getLocalMD(metadata);
-    if (status == kSuccess) authors_[metadata] = host.agent;
-    return status;
+    if (status != kSuccess) return status;
+    Origin& origin = origins_[metadata] = {host.agent, {}};
+    for (const auto& [plugin, backend] : host.backends) {
+      for (const Range& range : backend.registered) {
+        if (host.shares(range)) origin.ranges.insert(range);
+      }
+    }
+    return kSuccess;
+  });
+}
+
+Status Fabric::getLocalPartialMD(Handle agent, const Ranges& ranges, bool connects,
+                                 std::string& metadata) {
+  return withHost(agent, [&](Host& host) {
+    Status status = host.agent->getLocalPartialMD(ranges, metadata);
+    std::string other;
+    if (status == kSuccess && ranges.empty()) {
+      // With no backend that has peers NIXL still gives metadata, of a peer that nothing can reach.
+      status = host.agent->getLocalMD(other);
+    } else if (status == kSuccess && connects) {
+      status = host.agent->getLocalPartialMD({}, other);
+      if (status == kSuccess) metadata = joined(other, metadata, host.agent->name);
+    }
+    if (status != kSuccess) return status;
+    Origin& origin = origins_[metadata] = {host.agent, {}, connects || ranges.empty()};
+    for (const Range& range : ranges) {
+      if (host.shares(range)) origin.ranges.insert(range);
+    }
+    return kSuccess;
   });
 }
 
 Status Fabric::loadRemoteMD(Handle agent, const std::string& metadata, std::string& peer) {
   return withHost(agent, [&](Host& host) {
-    const auto author = authors_.find(metadata);
-    if (author == authors_.end()) {
+    const auto origin = origins_.find(metadata);
+    if (origin == origins_.end()) {
       // NIXL trusts the addresses in whatever it can parse, so altered metadata must not reach it.
-      if (metadata.rfind(kMetadataHeader, 0) == 0) return kBackend;
+      if (metadata.rfind(kMetadataHeader, 0) == 0) return kMismatch;
       const Status status = host.agent->loadRemoteMD(metadata, peer);
-      return status == kSuccess ? kBackend : status;
+      return status == kSuccess ? kMismatch : status;
     }
+    const auto& [author, ranges, connects] = origin->second;
     // Some versions drop a dead peer's metadata by themselves.
-    const std::string& name = author->second->name;
+    const std::string& name = author->name;
     const auto old = host.links.find(name);
     if (old != host.links.end() && name != host.agent->name &&
         host.agent->checkRemoteMD(name, {}) != kSuccess) {
       old->second->valid = false;
       host.links.erase(old);
     }
+    // NIXL unpacks a new range's key on its connection to the peer. Before 1.5 it does so even when
+    // the peer's death has freed that connection. Failing it a step earlier leaves the agent as the
+    // failed unpacking of 1.5 does.
+    const auto known = host.links.find(name);
+    // Ranges alone do not say whose they are, so NIXL would add them to any peer of that name.
+    if (!connects && name != host.agent->name) {
+      if (known == host.links.end()) return kNotFound;
+      if (known->second->target != author) return kNotAllowed;
+    }
+    if (known != host.links.end() && known->second->target == author && !author->running() &&
+        !std::includes(known->second->ranges.begin(), known->second->ranges.end(), ranges.begin(),
+                       ranges.end())) {
+      host.agent->loadRemoteMD(withUnreadableRanges(metadata), peer);
+      return kBackend;
+    }
     const Status status = host.agent->loadRemoteMD(metadata, peer);
-    if (status == kSuccess) host.links.emplace(peer, std::make_shared<Link>(Link{author->second}));
-    return status;
+    if (status != kSuccess) return status;
+    Link& link = *host.links.emplace(peer, std::make_shared<Link>(Link{author})).first->second;
+    link.ranges.insert(ranges.begin(), ranges.end());
+    return kSuccess;
   });
 }
 

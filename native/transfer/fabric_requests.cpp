@@ -29,10 +29,11 @@ Status Fabric::withRequest(Handle agent, Handle handle, Action action) {
   return request->agent->running() ? action(request) : kAgentDead;
 }
 
-Handle Fabric::prepXferDlist(Handle agent, const std::string& peer, Ranges ranges) {
-  return withHost(agent, [&](Host& host) -> Handle {
+Handle Fabric::prepXferDlist(Handle agent, const std::string& peer, Ranges ranges,
+                             const Plugins& named) {
+  return withHost(agent, named, [&](Host& host) -> Handle {
     auto dlist = std::make_shared<Dlist>();
-    const Status status = host.agent->prepDlist(peer, ranges, dlist->raw);
+    const Status status = host.agent->prepDlist(peer, ranges, named, dlist->raw);
     if (status != kSuccess) return status;
     dlist->owner = agent;
     dlist->agent = host.agent;
@@ -53,23 +54,26 @@ Handle Fabric::adopt(std::shared_ptr<Request> request) {
   for (const Ranges* side : {&request->local, &request->remote}) {
     const Buffer* last = nullptr;
     for (const Range& range : *side) {
+      // Device memory is freed only when the fabric closes.
+      if (range.type != kDram) break;
       if (last && last->range.covers(range)) continue;
       last = bufferOf(range);
       if (!last) {
         request->agent->releaseRequest(request->raw);
         return kUnsafe;
       }
-      request->buffers.push_back(last);
+      request->buffers.insert(last);
     }
   }
   return request->handle = requests_.add(request);
 }
 
 Handle Fabric::createXferReq(Handle agent, Operation operation, Ranges local, Ranges remote,
-                             const std::string& peer, Message notif) {
-  return withHost(agent, [&](Host& host) -> Handle {
+                             const std::string& peer, Message notif, const Plugins& named) {
+  return withHost(agent, named, [&](Host& host) -> Handle {
     void* raw = nullptr;
-    const Status status = host.agent->createRequest(operation, local, remote, peer, notif, raw);
+    const Status status =
+        host.agent->createRequest(operation, local, remote, peer, notif, named, raw);
     if (status != kSuccess) return status;
     return adopt(std::make_shared<Request>(Request{0,
                                                    agent,
@@ -85,8 +89,9 @@ Handle Fabric::createXferReq(Handle agent, Operation operation, Ranges local, Ra
 
 Handle Fabric::makeXferReq(Handle agent, Operation operation, Handle localSide,
                            const std::vector<int>& localIndices, Handle remoteSide,
-                           const std::vector<int>& remoteIndices, Message notif) {
-  return withHost(agent, [&](Host& host) -> Handle {
+                           const std::vector<int>& remoteIndices, Message notif,
+                           const Plugins& named) {
+  return withHost(agent, named, [&](Host& host) -> Handle {
     const auto local = dlists_.find(localSide);
     const auto remote = dlists_.find(remoteSide);
     for (const auto& side : {local, remote}) {
@@ -100,7 +105,7 @@ Handle Fabric::makeXferReq(Handle agent, Operation operation, Handle localSide,
     }
     void* raw = nullptr;
     const Status status = host.agent->makeRequest(operation, local->raw, localIndices, remote->raw,
-                                                  remoteIndices, notif, raw);
+                                                  remoteIndices, notif, named, raw);
     if (status != kSuccess) return status;
     return adopt(std::make_shared<Request>(Request{0,
                                                    agent,
@@ -121,7 +126,7 @@ Status Fabric::catchUp(Request& request) {
   return wire_.frozen(*request.agent) ? kHeld : kSuccess;
 }
 
-Status Fabric::postXferReq(Handle agent, Handle handle) {
+Status Fabric::postXferReq(Handle agent, Handle handle, const Message& given) {
   return withRequest(agent, handle, [&](const std::shared_ptr<Request>& request) {
     Agent& initiator = *request->agent;
     Agent& target = request->target();
@@ -132,18 +137,24 @@ Status Fabric::postXferReq(Handle agent, Handle handle) {
     const bool needsTarget = !request->flying && !wire_.wouldHold(*request);
     if (wire_.frozen(initiator) || (needsTarget && wire_.frozen(target))) return kHeld;
 
+    // The kernel moves a file's bytes as early as the post.
+    if (request->isToFile() && wire_.wouldHold(*request)) return kHeld;
+
     const std::size_t size = target.inbox.size();
-    const Message notif = request->muted ? std::nullopt : request->notif;
-    const Status status = request->muted || request->stripped ? initiator.post(request->raw, notif)
-                                                              : initiator.post(request->raw);
+    const Message wanted = given ? given : request->notif;
+    const Message notif = request->muted ? std::nullopt : wanted;
+    const bool replaces = given || request->muted || request->stripped;
+    const Status status =
+        replaces ? initiator.post(request->raw, notif) : initiator.post(request->raw);
     if (status < 0) return status;
+    request->notif = wanted;
     request->stripped = std::exchange(request->muted, false);
     request->notifies = notif.has_value();
     request->stuck = false;
     request->unpolled = status == kInProgress;
     if (!request->unpolled) return notif ? Wire::deliver(initiator, target, size) : kSuccess;
     // A transfer to self goes through a socket too, and only mostly ends within the library's post.
-    if (&target == &initiator) return wire_.finish(*request);
+    if (&target == &initiator && !request->isToFile()) return wire_.finish(*request);
     if (!request->flying && target.running()) wire_.depart(request);
     return status;
   });
@@ -152,20 +163,40 @@ Status Fabric::postXferReq(Handle agent, Handle handle) {
 Status Fabric::getXferStatus(Handle agent, Handle handle) {
   return withRequest(agent, handle, [&](const std::shared_ptr<Request>& request) {
     if (request->stuck) return kBackend;
+    // The library is not asked, since landing one transfer may have let the next one's bytes
+    // through.
+    if (inLockstep_ && request->flying && request->link->valid) return kInProgress;
     if (request->flying && !request->held) {
       if (const Status status = wire_.land(*request); status != kSuccess) return status;
     }
     if (const Status status = catchUp(*request); status != kSuccess) return status;
     const Status status = request->agent->status(request->raw);
-    // NIXL forgets a transfer whose peer is invalidated before its end is seen. Here only the wire
-    // has seen it, which the caller's result must not show.
-    const bool forgotten = request->unpolled && !request->link->valid;
-    return status == kSuccess && forgotten ? kNotFound : status;
+    return status == kSuccess && request->isForgotten() ? kNotFound : status;
+  });
+}
+
+Status Fabric::getXferTelemetry(Handle agent, Handle handle, Telemetry& telemetry) {
+  return withRequest(agent, handle, [&](const std::shared_ptr<Request>& request) {
+    const Status status = request->agent->telemetry(request->raw, telemetry);
+    if (request->stuck && status != kNoTelemetry) return kBackend;
+    return status == kSuccess && request->isForgotten() ? kNotFound : status;
+  });
+}
+
+Status Fabric::queryXferBackend(Handle agent, Handle handle, std::string& plugin) {
+  return withRequest(agent, handle, [&](const std::shared_ptr<Request>& request) {
+    plugin = request->agent->pluginOf(request->raw);
+    return kSuccess;
   });
 }
 
 Status Fabric::releaseXferReq(Handle agent, Handle handle) {
   const Status status = withRequest(agent, handle, [&](const std::shared_ptr<Request>& request) {
+    // The POSIX plugin would free the request, and call it back when its bytes have moved.
+    if (request->flying && request->isToFile()) {
+      const Status landed = request->held ? kHeld : wire_.land(*request);
+      if (landed != kSuccess) return landed;
+    }
     const Status caughtUp = catchUp(*request);
     return caughtUp == kSuccess ? request->agent->releaseRequest(request->raw) : caughtUp;
   });

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "common/handle_table.h"
@@ -14,6 +17,7 @@ struct Link {
   bool valid = true;
   // Once invalid: the target's `markersSeen` when all that was sent over it has arrived.
   std::size_t lastMarker = 0;
+  std::set<Range> ranges = {};  // all that the loaded metadata has listed
 };
 
 struct Dlist {
@@ -32,7 +36,7 @@ struct Request {
   std::shared_ptr<Link> link;
   Ranges local;
   Ranges remote;
-  std::vector<const Buffer*> buffers;
+  std::set<const Buffer*> buffers;
   Message notif;
   void* raw = nullptr;
 
@@ -44,13 +48,18 @@ struct Request {
   bool stripped = false;  // the library's copy of `notif` was removed
   bool stuck = false;
 
+  bool isToFile() const { return remote.front().type == kFile; }
+  // NIXL forgets a transfer whose peer is invalidated before its end is seen. Here only the wire
+  // has seen it, which the caller's results must not show.
+  bool isForgotten() const { return unpolled && !link->valid; }
   Agent& target() const { return *link->target; }
   bool intact() const {
     return std::all_of(buffers.begin(), buffers.end(), [](const Buffer* b) { return b->intact(); });
   }
-  // Whether it refers to its own agent's registration of `range`.
-  bool uses(const Range& range) const {
-    return coversAny(range, local) || (link->target == agent && coversAny(range, remote));
+  // Whether it refers to one of those registrations of its own agent.
+  bool uses(const Coverage& registrations) const {
+    return registrations.coversAny(local) ||
+           (link->target == agent && registrations.coversAny(remote));
   }
 };
 

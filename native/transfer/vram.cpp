@@ -4,6 +4,39 @@
 #include <string>
 
 namespace stuntrig::transfer {
+namespace {
+
+// Every driver has cuCtxGetCurrent. A stand-in library that lacks it has no context to give back.
+cuda::Context currentContext(const cuda::Api& api) {
+  cuda::Context context = nullptr;
+  try {
+    cuda::Result (*const getCurrent)(cuda::Context*) = api.library.symbol("cuCtxGetCurrent");
+    getCurrent(&context);
+  } catch (const std::runtime_error&) {
+    return nullptr;
+  }
+  return context;
+}
+
+// Makes a context current while it lives. cuCtxSetCurrent replaces only the top of the thread's
+// stack of contexts, so setting the old one again restores the whole stack.
+class ContextScope {
+ public:
+  ContextScope(const cuda::Api& api, cuda::Context context)
+      : api_(api), previous_(currentContext(api)), entered(api.cuCtxSetCurrent(context)) {}
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() { api_.cuCtxSetCurrent(previous_); }
+
+ private:
+  const cuda::Api& api_;
+  const cuda::Context previous_;
+
+ public:
+  const cuda::Result entered;
+};
+
+}  // namespace
 
 void Vram::check(const char* call, cuda::Result result) const {
   if (result == cuda::kSuccess) return;
@@ -13,7 +46,7 @@ void Vram::check(const char* call, cuda::Result result) const {
                            " failed: " + (name ? name : std::to_string(result)));
 }
 
-void Vram::enter(int device) {
+cuda::Context Vram::contextOf(int device) {
   if (!cuda_) cuda_ = std::make_unique<const cuda::Api>();
   if (contexts_.count(device) == 0) {
     Context context{};
@@ -23,17 +56,19 @@ void Vram::enter(int device) {
           cuda_->cuDevicePrimaryCtxRetain(&context.raw, context.device));
     contexts_.emplace(device, context);
   }
-  check("cuCtxSetCurrent", cuda_->cuCtxSetCurrent(contexts_.at(device).raw));
+  return contexts_.at(device).raw;
 }
 
-void Vram::enter(const Range& range) {
+cuda::Context Vram::contextOf(const Range& range) {
   const std::optional<int> device = deviceOf(range);
   if (!device) throw std::out_of_range("the range is not within one allocation of VRAM");
-  enter(*device);
+  return contextOf(*device);
 }
 
 Range Vram::allocate(int device, std::size_t size) {
-  enter(device);
+  const cuda::Context context = contextOf(device);
+  const ContextScope scope(*cuda_, context);
+  check("cuCtxSetCurrent", scope.entered);
   cuda::Address address = 0;
   check("cuMemAlloc", cuda_->cuMemAlloc_v2(&address, size));
   allocations_.push_back({{address, size}, device});
@@ -43,12 +78,16 @@ Range Vram::allocate(int device, std::size_t size) {
 }
 
 void Vram::read(const Range& range, void* to) {
-  enter(range);
+  const cuda::Context context = contextOf(range);
+  const ContextScope scope(*cuda_, context);
+  check("cuCtxSetCurrent", scope.entered);
   check("cuMemcpyDtoH", cuda_->cuMemcpyDtoH_v2(to, range.addr, range.len));
 }
 
 void Vram::write(const Range& range, const void* from) {
-  enter(range);
+  const cuda::Context context = contextOf(range);
+  const ContextScope scope(*cuda_, context);
+  check("cuCtxSetCurrent", scope.entered);
   check("cuMemcpyHtoD", cuda_->cuMemcpyHtoD_v2(range.addr, from, range.len));
   // A copy from pageable memory may return before the device has it, and UCX reads on other
   // streams.
@@ -57,10 +96,9 @@ void Vram::write(const Range& range, const void* from) {
 
 void Vram::freeAll() noexcept {
   for (const auto& [range, device] : allocations_) {
-    cuda_->cuCtxSetCurrent(contexts_.at(device).raw);
+    const ContextScope scope(*cuda_, contexts_.at(device).raw);
     cuda_->cuMemFree_v2(range.addr);
   }
-  if (!contexts_.empty()) cuda_->cuCtxSetCurrent(nullptr);
   for (const auto& [index, context] : contexts_)
     cuda_->cuDevicePrimaryCtxRelease_v2(context.device);
   allocations_.clear();

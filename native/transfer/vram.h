@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,6 +13,9 @@ namespace stuntrig::transfer {
 
 // One rig's device memory. CUDA gives host and device memory one address space, so an address says
 // which it is. The library is loaded by the first allocation, and each failure throws.
+//
+// Each call leaves the thread's current context as it was. UCX needs none to be current: it finds a
+// device's primary context by itself, and this class keeps that one alive.
 class Vram {
  public:
   Vram() = default;
@@ -20,7 +23,7 @@ class Vram {
   Vram& operator=(const Vram&) = delete;
   ~Vram() { freeAll(); }
 
-  // Zeroed. The device's context stays current on this thread, where UCX needs one for its copies.
+  // Zeroed.
   Range allocate(int device, std::size_t size);
   void read(const Range& range, void* to);
   void write(const Range& range, const void* from);
@@ -40,8 +43,8 @@ class Vram {
   };
 
   void check(const char* call, cuda::Result result) const;
-  void enter(int device);
-  void enter(const Range& range);
+  cuda::Context contextOf(int device);
+  cuda::Context contextOf(const Range& range);
 
   std::unique_ptr<const cuda::Api> cuda_;
   std::map<int, Context> contexts_;

@@ -1,6 +1,8 @@
 #include "transfer/wire.h"
 
+#include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <initializer_list>
 #include <thread>
 
@@ -38,9 +40,11 @@ Status pollToEnd(Agent& agent, void* request, Agent& target) {
 Status landByFence(const Request& request) {
   Agent& agent = *request.agent;
   void* fence = nullptr;
+  Range from = request.local.front();
+  Range to = request.remote.front();
+  from.len = to.len = 0;
   const Status created =
-      agent.createRequest(Operation::kWrite, {{request.local.front().addr, 0}},
-                          {{request.remote.front().addr, 0}}, request.target().name, {}, fence);
+      agent.createRequest(Operation::kWrite, {from}, {to}, request.target().name, {}, {}, fence);
   if (created != kSuccess) return created;
   const Status waited =
       agent.post(fence) == kInProgress ? pollToEnd(agent, fence, request.target()) : kSuccess;
@@ -63,6 +67,7 @@ Status landByMarker(const Request& request) {
 }
 
 Status awaitBytes(const Request& request) {
+  if (request.isToFile()) return pollToEnd(*request.agent, request.raw, *request.agent);
   if (!request.link->valid) return landByMarker(request);
   // Polling the request itself spares the fence's round trip, but would send its notification
   // early.

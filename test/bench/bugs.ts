@@ -4,7 +4,7 @@ import { abortAnAcquire, drainAndClear } from '../../examples/published-pools/sc
 import { late, oppositeLocks, reorder, twostage, wronglock } from '../explore/programs.ts';
 import { median } from './rounds.ts';
 
-const SEEDS = 11;
+const SEEDS = 201;
 const RUNS = 2000;
 
 const BUGS: Record<string, Scenario> = {

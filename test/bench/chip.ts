@@ -1,6 +1,6 @@
 /** What the chip fake adds to a rig, and what a real worker costs beside it. */
-import { openDeviceDriver } from '../../harness/backends/chip/driver.ts';
-import { messageOf } from '../../harness/core/errors.ts';
+import { openDeviceDriver } from '../../harness/hardware/devices/driver.ts';
+import { messageOf } from '../../harness/support/errors.ts';
 import { readSettings } from '../../harness/core/settings.ts';
 import { chipBackend, createRig, type Rig, vectorAdd } from '../../harness/index.ts';
 import { compare, printRow } from './rounds.ts';

@@ -1,8 +1,8 @@
-/** What the fixtures add to a test: 1,000 empty tests that take all four fakes, beside bare ones. */
+/** What the fixtures add to a test: 1,000 empty tests that take four of the fakes, beside bare ones. */
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
 import { scratchDir } from '../support/scratch.ts';
 import { median, printRow } from './rounds.ts';
 

@@ -1,6 +1,6 @@
 // The baseline of nixl.ts: two agents in one process, with nothing between the loop and NIXL's C
-// API. Usage: nixl-baseline LIBRARY SIZE_BYTES. For each input line "REQUESTS POSTS" it makes that
-// many requests, posts each that often, and prints the seconds that all of it took.
+// API. Usage: nixl-baseline LIBRARY SIZE_BYTES ENGINE_CONFIG. For each input line "REQUESTS POSTS"
+// it makes that many requests, posts each that often, and prints the seconds that all of it took.
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -31,15 +31,15 @@ char* midPage(std::size_t size) {
 
 // It lives as long as the process, so it frees nothing.
 struct Party {
-  Party(const Nixl& nixl, const char* name, std::size_t size, char fill)
+  Party(const Nixl& nixl, const char* name, std::size_t size, char fill, const char* ucx)
       : bytes(std::memset(midPage(size), fill, size)) {
-    const std::uint64_t config[32] = {};
     const auto address = reinterpret_cast<std::uintptr_t>(bytes);
     void* params = nullptr;
     void* backend = nullptr;
     void* registration = nullptr;
-    check(nixl.createAgent(name, config, &agent));
+    check(nixl.createAgent(name, stuntrig::transfer::kAgentConfig, &agent));
     check(nixl.createParams(&params));
+    check(nixl.addParam(params, "engine_config", ucx));
     check(nixl.createBackend(agent, "UCX", params, &backend));
     check(nixl.createRegList(kDram, &registration));
     check(nixl.addRegDesc(registration, address, size, 0, nullptr, 0));
@@ -72,11 +72,12 @@ void transfer(const Nixl& nixl, const Party& from, const Party& to, int posts) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) return EXIT_FAILURE;
-  const Nixl nixl(argv[1]);
+  if (argc != 4) return EXIT_FAILURE;
+  const auto library = Nixl::open(argv[1], {});
+  const Nixl& nixl = *library;
   const std::size_t size = std::stoul(argv[2]);
-  const Party a(nixl, "a", size, 1);
-  const Party b(nixl, "b", size, 0);
+  const Party a(nixl, "a", size, 1, argv[3]);
+  const Party b(nixl, "b", size, 0, argv[3]);
   void* metadata = nullptr;
   std::size_t metadataSize = 0;
   char* peer = nullptr;

@@ -5,8 +5,9 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { createRig, type TransferApi, transferBackend } from 'stuntrig';
-import { NATIVE_SOURCE_DIR } from '../../harness/backends/common/addon.ts';
-import { locateNixl } from '../../harness/backends/transfer/library.ts';
+import { NATIVE_SOURCE_DIR } from '../../harness/hardware/addon.ts';
+import { locateNixl } from '../../harness/backends/transfer/real/library.ts';
+import { configureUcx } from '../../harness/backends/transfer/real/ucx.ts';
 import { openInstallDir } from '../../harness/cli/project.ts';
 import { readSettings } from '../../harness/core/settings.ts';
 import { openParty, part } from '../backends/transfer/pair.ts';
@@ -25,7 +26,7 @@ function compileBaseline(): string {
   const program = join(openInstallDir(), 'nixl-baseline');
   const sources = [
     join(import.meta.dirname, 'nixl-baseline.cpp'),
-    join(NATIVE_SOURCE_DIR, 'transfer', 'nixl.cpp'),
+    ...['nixl.cpp', 'environment.cpp'].map((file) => join(NATIVE_SOURCE_DIR, 'transfer', file)),
   ];
   const flags = ['-std=c++17', '-O3', '-Wall', '-Werror', `-I${NATIVE_SOURCE_DIR}`];
   execFileSync('c++', [...flags, ...sources, '-ldl', '-o', program], { stdio: 'inherit' });
@@ -58,7 +59,9 @@ export async function run(): Promise<void> {
     api.releaseXferReq(a.agent, req);
   }
 
-  const baseline = spawn(compileBaseline(), [library, String(MIB)], {
+  const { loadVariables, engineConfig } = configureUcx();
+  const baseline = spawn(compileBaseline(), [library, String(MIB), engineConfig], {
+    env: { ...process.env, ...loadVariables },
     stdio: ['pipe', 'pipe', 'inherit'],
   });
   const exited = once(baseline, 'exit');

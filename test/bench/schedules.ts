@@ -23,19 +23,31 @@ const plainSteps: Scenario = (rig) => {
 };
 
 /** NIXL's calls are sync, so each is made in a step of its own. */
-const transferSteps: Scenario = async (rig) => {
-  const { api, mayFail } = await rig.use(transferBackend);
-  mayFail();
-  const agent = api.createAgent('a');
-  api.createBackend(agent, 'UCX');
-  const actor = async () => {
-    for (let done = 0; done < STEPS; done++) {
-      await rig.step('work');
-      api.getNotifs(agent);
-    }
+const transferSteps =
+  (op: 'getNotifs' | 'getLocalMD'): Scenario =>
+  async (rig) => {
+    const { api, mayFail } = await rig.use(transferBackend);
+    mayFail();
+    const agent = api.createAgent('a');
+    api.createBackend(agent, 'UCX');
+    const call = api[op];
+    const actor = async () => {
+      for (let done = 0; done < STEPS; done++) {
+        await rig.step('work');
+        call(agent);
+      }
+    };
+    await rig.concurrently({ a: actor, b: actor, c: actor });
+    api.destroyAgent(agent);
   };
+
+const resourceSteps: Scenario = async (rig) => {
+  const { api, mayFail } = rig.resource('conn');
+  mayFail();
+  const conn = await api.create();
+  const actor = () => task(() => api.use(conn));
   await rig.concurrently({ a: actor, b: actor, c: actor });
-  api.destroyAgent(agent);
+  await api.destroy(conn);
 };
 
 const peer: Work = async () => {
@@ -52,8 +64,10 @@ const peer: Work = async () => {
 
 export async function run(): Promise<void> {
   const rows = [
-    ['3 tasks of 5 steps', plainSteps, '6×'],
-    ['the same, each step a call on the transfer fake', transferSteps, '3×'],
+    ['3 tasks of 5 steps', plainSteps, '7×'],
+    ['the same, with getNotifs on the transfer fake in each', transferSteps('getNotifs'), '3×'],
+    ['the same, with getLocalMD', transferSteps('getLocalMD'), '2×'],
+    ['the same, each step an async call on a rig.resource', resourceSteps, '2×'],
   ] as const;
   for (const [what, scenario, reach] of rows) {
     const { costRatio, subjectUs, baselineUs } = await compare(searching(scenario, 10_000), peer);

@@ -2,11 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import { readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../../harness/core/errors.ts';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
-import { prepare } from '../../harness/sweep/job.ts';
-import { checkSandbox, supervise } from '../../harness/sweep/supervisor.ts';
-import { sweep } from '../../harness/sweep/sweep.ts';
+import { messageOf } from '../../harness/support/errors.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
+import { prepare } from '../../harness/tools/sweep/job.ts';
+import { checkSandbox, supervise } from '../../harness/tools/sweep/supervisor.ts';
+import { sweep } from '../../harness/tools/sweep/sweep.ts';
 import { median, printRow } from './rounds.ts';
 
 const POINTS = 16;

@@ -1,5 +1,5 @@
 /** Runs the built command in a project of its own. */
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -10,9 +10,10 @@ import {
   ADDON_STAMP,
   hashNativeSources,
   locateAddon,
-} from '../../harness/backends/common/addon.ts';
-import { locateNixl, NIXL_WHEEL } from '../../harness/backends/transfer/library.ts';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+  NATIVE_SOURCE_DIR,
+} from '../../harness/hardware/addon.ts';
+import { locateNixl, NIXL_WHEEL } from '../../harness/backends/transfer/real/library.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
 import { readSettings } from '../../harness/core/settings.ts';
 import { needs } from '../support/prerequisites.ts';
 
@@ -90,6 +91,51 @@ test('build without CMake says how to get it, and keeps the addon that is there'
     ),
   });
   expect(locateAddon([project.dir])).toContain(project.installDir);
+});
+
+/** A CMake that compiles nothing. As the real one does, it reads CXX only into a new cache. */
+function fakeCmake(project: Project): void {
+  const out = join(project.installDir, ADDON_FOLDER);
+  project.script(
+    'cmake',
+    `PATH=/usr/bin:/bin
+    case "$1" in
+      --version) echo cmake version 3.25.1 ;;
+      -E) echo '{}' ;;
+      --build) mkdir -p '${out}/Release'; : >'${out}/${ADDON_FILE}'; grep CXX '${out}/CMakeCache.txt' ;;
+      *) printf 'CXX=%s\\nHOME_DIRECTORY:INTERNAL=%s\\n' "$CXX" "$1" >'${out}/CMakeCache.txt' ;;
+    esac`,
+  );
+}
+
+test('build uses the compilers that CC and CXX name, whatever built the addon before', ({
+  project,
+}) => {
+  fakeCmake(project);
+  const buildWith = (version: number, ...flags: string[]) => {
+    const env = { PATH: project.bin, CC: `gcc-${version}`, CXX: `g++-${version}` };
+    const { stdout, stderr } = project.run(['build', ...flags], env);
+    return stdout + stderr;
+  };
+  expect(buildWith(12)).toContain('CXX=g++-12');
+  expect(buildWith(12)).toContain('up to date');
+  expect(buildWith(13, '--force')).toContain('CXX=g++-13');
+  expect(buildWith(14)).toContain('CXX=g++-14');
+  expect(project.run(['build']).stdout).toContain('up to date');
+
+  fs.writeFileSync(join(project.installDir, ADDON_FOLDER, ADDON_STAMP), 'other sources');
+  expect(buildWith(15)).toContain('CXX=g++-15');
+});
+
+test("a compiler's warning does not fail a user's build", ({ project, skip }) => {
+  needs(skip, 'compiler');
+  const out = join(project.dir, 'out');
+  const settings = ['-DCMAKE_JS_INC=/usr/include', '-DCMAKE_EXPORT_COMPILE_COMMANDS=ON'];
+  const env = { PATH: process.env['PATH'] };
+  execFileSync('cmake', ['-S', NATIVE_SOURCE_DIR, '-B', out, ...settings], { env });
+  const commands = fs.readFileSync(join(out, 'compile_commands.json'), 'utf8');
+  expect(commands).toContain('-Wall');
+  expect(commands).not.toContain('-Werror');
 });
 
 test('setup without pip says how to get it', ({ project }) => {

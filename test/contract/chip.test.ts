@@ -6,3 +6,4 @@ import './chip/commands.ts';
 import './chip/mailbox.ts';
 import './chip/faults.ts';
 import './chip/devices.ts';
+import './chip/spent-process.ts';

@@ -3,6 +3,7 @@ import { describe } from 'vitest';
 import { expect } from 'stuntrig/vitest';
 import { failure, inputsOf, PLAN, STOPPED, WAS_STOPPED } from '../backends/session/talk.ts';
 import './session/faults.ts';
+import './session/limits.ts';
 import { test } from './session/fixture.ts';
 
 describe('turns', () => {

@@ -172,3 +172,8 @@ describe('hold', () => {
     );
   });
 });
+
+test("a misspelled field of a fault's declaration is refused", () => {
+  const ops = { write: { faults: { stuck: { hang: true } as object } } };
+  expect(() => defineBackend({ name: 'typo', ops })).toThrow(/stuck.*\bhang\b/);
+});

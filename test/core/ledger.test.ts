@@ -222,3 +222,12 @@ test('many leaks from one line make one paragraph, and labels stay text', async 
   expect(message).not.toContain('\u001B');
   expect(message.split('\n').length).toBeLessThan(20);
 });
+
+test('differing leaks from one line do not hide a leak from another', async () => {
+  const rig = createRig();
+  for (const kind of ['a', 'b', 'c', 'd', 'e']) await rig.resource(kind).api.create();
+  await rig.resource('staging').api.create();
+  const { message } = await closeFailure(rig);
+  expect(message).toContain('leak: staging#1');
+  expect(message).toContain('And 2 more findings.');
+});

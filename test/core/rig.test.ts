@@ -166,6 +166,7 @@ describe('settings', () => {
     ).toEqual({
       mode: 'fake',
       shard: { index: 2, count: 8 },
+      strict: false,
     });
   });
 

@@ -21,7 +21,7 @@ test.for([
   ['STUNTRIG_LEAK_TOLERANCE', '2MB', { leakToleranceBytes: 2_000_000 }],
   ['stuntrig_mode', 'Hardware', { mode: 'hardware' }],
 ] as const)('%s=%j is read', ([name, value, expected]) => {
-  expect(readSettings({ [name]: value })).toEqual({ mode: 'fake', ...expected });
+  expect(readSettings({ [name]: value })).toEqual({ mode: 'fake', strict: false, ...expected });
 });
 
 test.for([
@@ -37,6 +37,14 @@ test.for([
   ['STUNTRIG_MODE', '=hardware', 'fake,chips=hardware'],
   ['STUNTRIG_MODE', 'chip=hardware', 'spelled chips='],
   ['STUNTRIG_MODE', 'hardware,tranfser=fake', 'spelled transfer='],
+  ['STUNTRIG_MODE', 'chips:hardware', 'fake,chips=hardware'],
+  ['STUNTRIG_MODE', 'fake chips hardware', 'fake,chips=hardware'],
+  ['STUNTRIG_MODE', 'fake;chip=hardware', 'spelled chips='],
+  ['STUNTRIG_MODE', 'hardware=fake', 'fake,chips=hardware'],
+  ['STUNTRIG_MODE', 'mode=chips=hardware', 'fake,chips=hardware'],
+  ['STUNTRIG_MODE', '$BACKEND=hardware', 'fake,chips=hardware'],
+  ['STUNTRIG_MODE', '--mode=hardware', 'fake,chips=hardware'],
+  ['STUNTRIG_MODE', "'codec'=hardware", 'fake,chips=hardware'],
   ['STUNTRIG_QUARANTINE', 'yes', '"skip", "only" or "include"'],
   ['STUNTRIG_DEVICE_WAIT', '90', 'with its unit'],
   ['STUNTRIG_DEVICE_WAIT', '1constructor', 'with its unit'],
@@ -57,6 +65,13 @@ describe('names of variables', () => {
     expect(() => readSettings({ [name]: '1' })).toThrow(new RegExp(`^${name} .*${meant}`));
   });
 
+  test.for(['STUNTRIG', 'STUNRIG_MODE', 'stuntrig-mode', 'STUNTRIG_CHIPS', 'STUNTRIG_CHIPS_MODE'])(
+    '%s=hardware is refused',
+    (name) => {
+      expect(() => readSettings({ [name]: 'hardware' })).toThrow(/no setting.*STUNTRIG_MODE/);
+    },
+  );
+
   test("others under the prefix are the user's own", () => {
     const env = { STUNTRIG_HOME: '/x', STUNTRIG_SEED: '1', PATH: '/bin' };
     expect(readSettings(env).seed).toBe(1);
@@ -74,6 +89,35 @@ describe('modes by backend', () => {
     const settings = readSettings({ STUNTRIG_MODE: ' Transfer = FAKE , hardware' });
     expect([modeOf(settings, 'transfer'), modeOf(settings, 'chips')]).toEqual(['fake', 'hardware']);
   });
+
+  test.for([' ', ';', ' ; ', '\n', '\r\n', '\t', ':', '|', ' & ', '+', '/'])(
+    '%j separates as a comma does',
+    (separator) => {
+      for (const entries of [
+        ['hardware', 'sessions=fake'],
+        ['chips = hardware', 'codec=hardware', 'fake'],
+      ]) {
+        expect(readSettings({ STUNTRIG_MODE: entries.join(separator) })).toEqual(
+          readSettings({ STUNTRIG_MODE: entries.join() }),
+        );
+      }
+    },
+  );
+
+  test.for(['default', '*'])('%s names the default', (name) => {
+    expect(readSettings({ STUNTRIG_MODE: `${name}=hardware` })).toEqual({
+      mode: 'hardware',
+      strict: false,
+    });
+  });
+
+  test.for(['my codec', 'acme:llm', '@acme/llm', 'hardware-encoder', 'c++', '推論'])(
+    'a backend may be called %s',
+    (name) => {
+      const { backendModes } = readSettings({ STUNTRIG_MODE: `fake ${name}=hardware` });
+      expect(backendModes).toEqual(new Map([[name, 'hardware']]));
+    },
+  );
 
   test('the default is fake', () => {
     const settings = readSettings({ STUNTRIG_MODE: 'myllm=hardware' });

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
 import { PAGES, proseOf } from './pages.ts';
 
 /** Its links within the project, as paths from the checkout. */
@@ -33,5 +33,7 @@ test.for(PAGES)('the links of %s lead somewhere', (page) => {
 
 test('the README links every page of the manual', () => {
   const linked = linksOf('README.md').map((link) => link.path);
-  expect(PAGES.filter((page) => dirname(page) === 'docs' && !linked.includes(page))).toEqual([]);
+  // Each fake's list of exports is linked from the page on the ABI.
+  const manual = PAGES.filter((page) => page.startsWith('docs') && !dirname(page).endsWith('abi'));
+  expect(manual.filter((page) => !linked.includes(page))).toEqual([]);
 });

@@ -1,7 +1,7 @@
 /** The project's Markdown pages, and their fenced blocks. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
 
 export interface Block {
   readonly language: string;
@@ -21,7 +21,8 @@ function pagesIn(folder: string): string[] {
 /** Relative to the checkout. */
 export const PAGES = ['README.md', ...pagesIn('docs'), ...pagesIn('examples')];
 
-const textOf = (page: string) => readFileSync(join(PACKAGE_DIR, page), 'utf8');
+const textOf = (page: string) =>
+  readFileSync(join(PACKAGE_DIR, page), 'utf8').replaceAll('\r\n', '\n');
 
 export const proseOf = (page: string) => textOf(page).replaceAll(FENCED, '');
 

@@ -7,10 +7,12 @@
  */
 import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { basename, join, relative } from 'node:path';
+import { dirname, join, resolve as resolvePath } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { INSTALL_FOLDER } from '../../harness/backends/common/installed.ts';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { INSTALL_FOLDER } from '../../harness/hardware/installed.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
+import { shortPath } from '../../harness/support/paths.ts';
+import { needs } from '../support/prerequisites.ts';
 import { writeFiles } from '../support/scratch.ts';
 import { blocksOf, PAGES } from './pages.ts';
 
@@ -72,9 +74,12 @@ function patternOf(shown: string): RegExp {
   return new RegExp(escaped.replaceAll(/ +/g, ' +').replaceAll('…', '.*'));
 }
 
-test.for(BLOCKS.filter((it) => !it.isModule))('$where', ({ file, report }) => {
-  const { message, assertionResults } = results.find((it) => it.name === join(dir, file))!;
-  const folder = relative(PACKAGE_DIR, join(dir, file)).slice(0, -basename(file).length);
+test.for(BLOCKS.filter((it) => !it.isModule))('$where', ({ file, report }, { skip }) => {
+  if (report?.includes('Replay:')) needs(skip, 'posix');
+  const { message, assertionResults } = results.find(
+    (it) => resolvePath(it.name) === join(dir, file),
+  )!;
+  const folder = `${shortPath(dirname(join(dir, file)))}/`;
   const failures = assertionResults.flatMap((it) => it.failureMessages).join('\n');
   expect(message).toBe('');
   if (report === undefined) expect(failures).toBe('');

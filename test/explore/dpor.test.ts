@@ -3,10 +3,11 @@ import { setImmediate as immediate, setTimeout as sleep } from 'node:timers/prom
 import fc from 'fast-check';
 import { check, type ExploreOptions, type Rig } from 'stuntrig';
 import { expect, test } from 'vitest';
+import { repeats } from '../support/tiers.ts';
 import { lockOf } from './programs.ts';
 
 const SEED = Number(process.env.STUNTRIG_SEED ?? 5);
-const PROGRAMS = Number(process.env.STUNTRIG_TEST_PROGRAMS ?? 40);
+const PROGRAMS = Number(process.env.STUNTRIG_TEST_PROGRAMS ?? repeats(10, 40));
 
 type Instruction = { op: string; word: string; value: number };
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Scenario } from 'stuntrig';
+import { check, defineBackend, type Scenario } from 'stuntrig';
 import { expect, test } from 'vitest';
 import { lineHere } from '../support/failures.ts';
 import { failureOf, never, passes, withRival } from './support.ts';
@@ -144,3 +144,23 @@ test.for(['random', 'pct', 'auto'] as const)(
       { strategy, runs: 30 },
     ),
 );
+
+test.for([
+  [{}, true],
+  [{ sync: true }, true],
+  [{ fake: () => [] }, true],
+  [{ fake: (_sql, _done) => [] }, false],
+  [{ callback: true }, false],
+  [{ callback: false }, false],
+])('a deadlock points at a callback that a stub ignores: %o', async ([query, isNamed]) => {
+  const db = defineBackend({ name: 'db', ops: { query, ping: {} } });
+  const { failure } = await check(async (rig) => {
+    const { api } = await rig.use(db);
+    void api.query('select 1', () => {});
+    await api.ping();
+    await new Promise(() => {});
+  });
+  expect(failure.kinds).toEqual(['deadlock']);
+  expect(/db\.query was given a function.*`callback: true`/.test(failure.report)).toBe(isNamed);
+  expect(failure.report).not.toContain('db.ping was given');
+});

@@ -27,6 +27,13 @@ test.for<[string, () => Promise<unknown>]>([
     () => expect(check((rig) => rig.choose('none', []))).rejects.toThrow(/at least one value/),
   ],
   [
+    'a signal that is none',
+    () => {
+      const options = { signal: new AbortController() as never };
+      return expect(check(endless, options)).rejects.toThrow(/must be an AbortSignal/);
+    },
+  ],
+  [
     'an abort',
     () => {
       const options = {

@@ -2,9 +2,12 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import type { Failure } from 'stuntrig';
 import { expect, test } from 'vitest';
+import { repeats } from '../support/tiers.ts';
 
-async function failuresOf(...tokens: string[]): Promise<Failure[]> {
-  const args = ['--import', 'tsx', `${import.meta.dirname}/fixtures/examples.ts`, ...tokens];
+const REPLAYS = repeats(2, 100);
+
+async function failuresOf(...given: string[]): Promise<Failure[]> {
+  const args = ['--import', 'tsx', `${import.meta.dirname}/fixtures/examples.ts`, ...given];
   return JSON.parse(
     (await promisify(execFile)(process.execPath, args, { maxBuffer: 2 ** 24 })).stdout,
   );
@@ -29,8 +32,8 @@ test(
     const kinds = ['leak', 'deadlock', 'deadlock', 'release-in-use', 'leak'];
     expect(found).toMatchObject(kinds.map((kind) => ({ kinds: expect.arrayContaining([kind]) })));
     for (const { steps } of found) expect(steps).toBeLessThanOrEqual(20);
-    const tokens = found.map(({ report }) => /STUNTRIG_REPLAY=(\S+)/.exec(report)![1]!);
-    const expected = found.flatMap((failure) => Array(100).fill(essence(failure)));
-    expect((await failuresOf(...tokens)).map(essence)).toEqual(expected);
+    const tokens = found.map(({ report }) => /STUNTRIG_REPLAY='?([\w.-]+)/.exec(report)![1]!);
+    const expected = found.flatMap((failure) => Array(REPLAYS).fill(essence(failure)));
+    expect((await failuresOf(String(REPLAYS), ...tokens)).map(essence)).toEqual(expected);
   },
 );

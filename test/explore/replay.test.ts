@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { check, replay, type Scenario, TokenError } from 'stuntrig';
 import { afterEach, expect, test, vi } from 'vitest';
-import { decodeToken, encodeToken } from '../../harness/explore/token.ts';
+import { decodeToken, encodeToken } from '../../harness/explore/replay/token.ts';
 import { failureOf, passes } from './support.ts';
 
 const racing =
@@ -24,8 +24,8 @@ const { token, kinds, steps, report } = await failureOf(racing(), {
 afterEach(() => vi.unstubAllEnvs());
 
 test('a token is short, stands in the report, and carries its options', async () => {
-  expect(token).toMatch(/^v1\.[\w-]{10,60}$/);
-  expect(report).toContain(`STUNTRIG_REPLAY=${token}`);
+  expect(token).toMatch(/^v2\.[\w-]{10,60}$/);
+  expect(report).toMatch(new RegExp(`STUNTRIG_REPLAY='?${token}`));
   const result = await replay(racing(), token);
   expect(result).toMatchObject({ runs: 1, failure: { kinds, steps, token, run: 1 } });
 });
@@ -57,7 +57,7 @@ test.for([
   ['', 'damaged'],
   ['hello', 'damaged'],
   [undefined, 'damaged'],
-  [token.replace('v1', 'v9'), 'version'],
+  [token.replace('v2', 'v9'), 'version'],
 ] as const)('%j is refused as %s', async ([text, reason]) => {
   const error = await replay(racing(), text as string).catch((thrown: unknown) => thrown);
   expect(error).toBeInstanceOf(TokenError);
@@ -83,8 +83,18 @@ test('any token decodes to what was encoded', () => {
     fc
       .array(fc.tuple(value, fc.oneof(fc.nat(2), fc.nat(600))))
       .map((runs) => runs.flatMap(([it, length]) => Array<number>(length).fill(it)));
+  const text = fc.string({ unit: 'grapheme' });
+  const maybeText = fc.option(text, { nil: undefined });
   const tokens = fc.record({
-    rules: fc.record({
+    bounds: fc.record({
+      version: fc.constant(2),
+      strict: fc.boolean(),
+      faultSet: fc.constantFrom('default', 'all'),
+      allow: fc.array(fc.record({ kind: text, handle: maybeText, op: maybeText })),
+      polls: fc.oneof(fc.constant(3), fc.nat()),
+      overtakes: fc.oneof(fc.constant(8), fc.nat()),
+      chainOvertakes: fc.oneof(fc.constant(2), fc.nat()),
+      slowCalls: fc.nat(2),
       faults: fc.nat(),
       timers: fc.constantFrom('race', 'last'),
       pairs: fc.nat(),

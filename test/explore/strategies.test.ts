@@ -1,5 +1,6 @@
 import { check, type Scenario } from 'stuntrig';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { slowTier } from '../support/tiers.ts';
 import {
   ainc,
   binc,
@@ -27,7 +28,8 @@ test.for<[string, Program, number]>([
 ])(
   'exhaustive reaches every order of accesses in %s',
   { timeout: 300_000 },
-  async ([, program, count]) => {
+  async ([, program, count], { skip }) => {
+    if (count > 100) slowTier(skip);
     const { scenario, orders } = observed(program);
     expect((await passes(scenario, { ...complete, strategy: 'exhaustive' })).exhausted).toBe(true);
     expect(orders.size).toBe(count);
@@ -45,13 +47,18 @@ test.for<[string, Program, number]>([
   ['ainc(6)', ainc(6), 720],
   ['binc(3)', binc(3), 36],
   ['binc(4)', binc(4), 576],
-])('dpor makes one run for each trace of %s', { timeout: 300_000 }, async ([, program, count]) => {
-  const { scenario, traces } = observed(program);
-  const result = await passes(scenario, { ...complete, strategy: 'dpor' });
-  expect(result).toMatchObject({ exhausted: true, runs: count });
-  expect(traces.size).toBe(count);
-  expect(result.summary).toMatch(/dpor assumes/);
-});
+])(
+  'dpor makes one run for each trace of %s',
+  { timeout: 300_000 },
+  async ([, program, count], { skip }) => {
+    if (count > 1000) slowTier(skip);
+    const { scenario, traces } = observed(program);
+    const result = await passes(scenario, { ...complete, strategy: 'dpor' });
+    expect(result).toMatchObject({ exhausted: true, runs: count });
+    expect(traces.size).toBe(count);
+    expect(result.summary).toMatch(/dpor assumes/);
+  },
+);
 
 test('a preemption bound leaves out the orders that need more', async () => {
   const counts = [];
@@ -84,7 +91,8 @@ test.for<[string, Scenario, number]>([
 ])(
   'auto finds %s within its budget for most of 11 seeds',
   { timeout: 300_000 },
-  async ([, scenario, runs]) => {
+  async ([, scenario, runs], { skip }) => {
+    if (runs > 100) slowTier(skip);
     let found = 0;
     for (let seed = 1; seed <= 11 && found < 6; seed++) {
       if ((await check(scenario, { seed, runs, shrink: false })).failure) found++;

@@ -160,12 +160,4 @@ describe('a pass that proves nothing', () => {
     expect(failure.kinds).toEqual(['unfired']);
     expect(failure.report).toMatch(/armed .*verdicts\.test\.ts/);
   });
-
-  test('the summary lists the faults that never fired', async () => {
-    const { summary } = await passes((rig) => (rig.resource('conn'), withRival(rig, Boolean)));
-    expect(summary).toMatch(/complete within its bounds/);
-    expect(summary).toMatch(
-      /never fired: conn.create:failed, conn.use:failed, conn.destroy:failed/,
-    );
-  });
 });

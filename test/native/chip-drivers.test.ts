@@ -3,9 +3,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type ChipCallable, vectorAdd } from 'stuntrig';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { openDeviceDriver } from '../../harness/backends/chip/driver.ts';
-import { chipAddon, WorkerThread } from '../../harness/backends/chip/native.ts';
-import { Op, Status } from '../../harness/backends/chip/protocol.ts';
+import { openDeviceDriver } from '../../harness/hardware/devices/driver.ts';
+import { chipAddon, WorkerThread } from '../../harness/backends/chip/real/native.ts';
+import { Op, Status } from '../../harness/backends/chip/codes.ts';
 import {
   buildLibrary,
   FIXTURES_DIR,
@@ -80,7 +80,7 @@ describe('the host driver', () => {
     expect(driver.memoryInUse(chips.devices[0]!)).toBe(1000);
     await api.finalize(chip);
     expect(driver.memoryInUse(chips.devices[0]!)).toBe(0);
-    await expect(driver.recover(4)).rejects.toMatchObject({ code: 'bad-device' });
+    await expect(driver.recover(4)).rejects.toThrow('there is no such device');
   });
 
   test("keeps a test off the devices that are not its rig's", async () => {
@@ -126,12 +126,47 @@ describe('the OpenCL driver', () => {
     await api.finalize(chip);
   });
 
+  const kernelOf = (parameters: string, preamble = ''): ChipCallable => ({
+    name: 'k',
+    bytesPerItem: [8],
+    scalars: 1,
+    code: { opencl: `${preamble} kernel void k(${parameters}) {}` },
+  });
+
+  test.for([
+    ['global long* out, int value', '2 (int) is no long'],
+    ['global long* out, double value', '2 (double) is no long'],
+    ['global long* out, float2 value', '2 (float2) is no long'],
+    ['global long* out, real value', '2 (real) is no long'],
+    ['global long* out, local long* value', '2 (long*) is no long'],
+    ['local long* out, long value', '1 (long*) is no global or constant pointer'],
+    ['read_only image2d_t out, long value', '1 (image2d_t) is no global or constant pointer'],
+  ])('turns down a kernel of (%s)', async ([parameters, why]) => {
+    const { api, chip } = await openChip('opencl');
+    const callable = kernelOf(parameters!, 'typedef double real;');
+    await expect(api.register(chip, 0, callable)).rejects.toMatchObject({
+      code: 'bad-callable',
+      message: expect.stringContaining(`parameter ${why}`),
+    });
+    await api.finalize(chip);
+  });
+
+  test.for(['constant float4* in, const ulong value', 'global void* out, count value'])(
+    'takes a kernel of (%s)',
+    async (parameters) => {
+      const { api, chip } = await openChip('opencl');
+      const callable = kernelOf(parameters, 'typedef long count;');
+      await expect(api.register(chip, 0, callable)).resolves.toBeUndefined();
+      await api.finalize(chip);
+    },
+  );
+
   test('cannot measure free memory, which is not 0', () => {
     expect(openDeviceDriver({ driver: 'opencl' }).info(0).freeBytes).toBeUndefined();
   });
 
   test('with no device fails with the remedy', () => {
-    const script = `import('./harness/backends/chip/driver.ts')
+    const script = `import('./harness/hardware/devices/driver.ts')
       .then((it) => it.openDeviceDriver({})).catch((error) => console.log(error.message))`;
     const env = { OCL_ICD_VENDORS: scratchDir(), OCL_ICD_FILENAMES: '' };
     expect(runNode(['--import', 'tsx', '-e', script], env)).toMatch(

@@ -4,34 +4,10 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { vectorAdd } from 'stuntrig';
 import { expect, test } from 'vitest';
-import { findInstalled } from '../../harness/backends/common/installed.ts';
-import {
-  buildLibrary,
-  environmentFor,
-  FIXTURES_DIR,
-  NATIVE_DIR,
-  runNode,
-} from '../backends/chip/native-support.ts';
-import { needs } from '../support/prerequisites.ts';
+import { FIXTURES_DIR, NATIVE_DIR, runNode } from '../backends/chip/native-support.ts';
 import { scratchDir } from '../support/scratch.ts';
-
-type Skip = (note: string) => never;
-
-const GET_CUDA =
-  'pip install --no-deps --target .stuntrig/cuda nvidia-cuda-runtime-cu12==12.9.79 nvidia-cuda-nvcc-cu12==12.9.86';
-
-/** Hardware mode does not need these files, so only CI insists on them. */
-function vendorFile(skip: Skip, path: string | undefined, remedy: string): string {
-  needs(skip, 'compiler');
-  if (path !== undefined && existsSync(path)) return path;
-  const note = `A vendor's file is missing. Run \`${remedy}\`.`;
-  if (process.env['STUNTRIG_TEST_REQUIRE_NATIVE'] === '1') throw new Error(note);
-  return skip(note);
-}
-
-const cudaFile = (skip: Skip, path: string) =>
-  vendorFile(skip, findInstalled(join('cuda', 'nvidia', path)), GET_CUDA);
-const cudaHeaders = (skip: Skip) => dirname(cudaFile(skip, 'cuda_runtime/include/cuda.h'));
+import { cudaFile, cudaHeaders, onMockCuda, vendorFile } from './cuda-support.ts';
+import { slowTier } from '../support/tiers.ts';
 
 function compile(fixture: string, ...flags: string[]): string {
   const args = [
@@ -50,8 +26,9 @@ test('the OpenCL binding agrees with cl.h', ({ skip }) => {
   expect(() => compile('check_opencl.cpp')).not.toThrow();
 });
 
-test('the CUDA binding agrees with cuda.h', ({ skip }) => {
-  const headers = cudaHeaders(skip);
+test.for([12, 13])('the CUDA binding agrees with the cuda.h of CUDA %i', (version, { skip }) => {
+  const headers =
+    version === 12 ? cudaHeaders(skip) : dirname(cudaFile(skip, 'cu13/include/cuda.h', 'cuda-13'));
   expect(() => compile('check_cuda.cpp', '-isystem', headers)).not.toThrow();
 });
 
@@ -70,13 +47,19 @@ test(
   'the CUDA driver keeps the contract over a mock of libcuda',
   { timeout: 240_000 },
   ({ skip }) => {
-    needs(skip, 'addon');
-    const flags = ['-std=c++17', '-isystem', cudaHeaders(skip)];
-    const mock = buildLibrary(join(FIXTURES_DIR, 'mock_cuda.cpp'), 'libcuda.so.1', ...flags);
+    slowTier(skip);
     const output = runNode(
-      ['node_modules/vitest/vitest.mjs', 'run', '--mode', 'hardware', 'test/contract/chip.test.ts'],
-      { ...environmentFor('cuda'), LD_LIBRARY_PATH: dirname(mock) },
+      [
+        'node_modules/vitest/vitest.mjs',
+        'run',
+        '--mode',
+        'hardware',
+        '--reporter=verbose',
+        'test/contract/chip.test.ts',
+      ],
+      onMockCuda(skip),
     );
     expect(Number(/Tests +(\d+) passed/.exec(output)?.[1])).toBeGreaterThan(70);
+    expect(output).toMatch(/✓.* a kernel that faults > spends its process \(2\)/);
   },
 );

@@ -1,27 +1,37 @@
 /** The examples' mutants: each failure is found on the fakes, and then forced on the real side. */
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { check, confirm, processesBackend, type MutantsOptions, type Rig } from 'stuntrig';
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import {
+  check,
+  confirm,
+  processesBackend,
+  transferBackend,
+  type MutantsOptions,
+  type Rig,
+} from 'stuntrig';
 import { EXPLORED } from '../../examples/chip-worker/mutants.ts';
 import { EXPLORED_MUTANTS } from '../../examples/deferred-release/mutants.ts';
 import { EXPLORED_MUTANTS as SUPERVISOR_MUTANTS } from '../../examples/gpu-reclaim/supervisor-mutants.ts';
 import { RACES_AND_CLEANUPS } from '../../examples/session-lifecycle/mutants.ts';
-import { openDeviceDriver } from '../../harness/backends/chip/driver.ts';
+import { openDeviceDriver } from '../../harness/hardware/devices/driver.ts';
 import { readSettings } from '../../harness/core/settings.ts';
-import { Copy } from '../../harness/mutants/copy.ts';
-import { applyEdits } from '../../harness/mutants/edits.ts';
+import { Copy } from '../../harness/verify/mutants/copy.ts';
+import { applyEdits } from '../../harness/verify/mutants/edits.ts';
 import { realProcesses } from '../backends/processes/support.ts';
+import { Pair } from '../backends/transfer/pair.ts';
 import { needs } from '../support/prerequisites.ts';
+import { slowTier } from '../support/tiers.ts';
 
 afterEach(() => void vi.unstubAllEnvs());
 
 const casesOf = (...suites: object[]) =>
   (suites as MutantsOptions<never>[]).flatMap((suite) =>
-    suite.mutants.map((mutant) => ({ name: mutant.name, mutant, suite })),
+    suite.mutants.map((mutant, index) => ({ name: mutant.name, mutant, suite, index })),
   );
 
-async function findAndConfirm({ suite, mutant }: ReturnType<typeof casesOf>[number]) {
+async function findAndConfirm({ suite, mutant, index }: ReturnType<typeof casesOf>[number], skip) {
+  if (index > 0) slowTier(skip);
   const file = fileURLToPath(suite.file);
   const copy = new Copy(
     file,
@@ -49,27 +59,42 @@ async function findAndConfirm({ suite, mutant }: ReturnType<typeof casesOf>[numb
 describe('deferred release, on real NIXL', () => {
   test.for(casesOf(EXPLORED_MUTANTS))('$name', async (mutant, { skip }) => {
     needs(skip, 'addon', 'nixl');
-    expect(await findAndConfirm(mutant)).toContain('Ran on: transfer: NIXL');
+    expect(await findAndConfirm(mutant, skip)).toContain('Ran on: transfer: NIXL');
   });
+});
+
+test('a transfer on real NIXL is in progress until the step at which it lands', async ({
+  skip,
+}) => {
+  needs(skip, 'addon', 'nixl');
+  async function pollsOnce(rig: Rig) {
+    const pair = new Pair((await rig.use(transferBackend)).api, 4);
+    expect(pair.status(pair.posted())).toBe('done');
+  }
+  vi.stubEnv('STUNTRIG_MODE', 'fake');
+  const { failure } = await check(pollsOnce, { faults: 0 });
+  expect(failure!.kinds).toContain('assertion');
+  expect(await confirm(pollsOnce, failure!.token)).toMatchObject({ answer: 'confirmed' });
 });
 
 describe('the chip worker, on a real driver', () => {
   test.for(casesOf(...EXPLORED))('$name', async (mutant, { skip }) => {
     needs(skip, 'addon', () => openDeviceDriver(readSettings()));
-    expect(await findAndConfirm(mutant)).toMatch(/Ran on: chips: the \w+ driver/);
+    expect(await findAndConfirm(mutant, skip)).toMatch(/Ran on: chips: the \w+ driver/);
   });
 });
 
 describe('the session lifecycle, on real hosts', () => {
-  test.for(casesOf(RACES_AND_CLEANUPS))('$name', async (mutant) => {
-    expect(await findAndConfirm(mutant)).toContain('Ran on: sessions');
+  beforeEach(({ skip }) => needs(skip, 'posix'));
+  test.for(casesOf(RACES_AND_CLEANUPS))('$name', async (mutant, { skip }) => {
+    expect(await findAndConfirm(mutant, skip)).toContain('Ran on: sessions');
   });
 });
 
 describe('the supervisor, on real processes', () => {
   test.for(casesOf(SUPERVISOR_MUTANTS))('$name', async (mutant, { skip }) => {
     needs(skip, 'addon', realProcesses);
-    expect(await findAndConfirm(mutant)).toContain('Ran on: processes');
+    expect(await findAndConfirm(mutant, skip)).toContain('Ran on: processes');
   });
 });
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { createRig, processesBackend } from 'stuntrig';
 import { beforeEach, expect, test } from 'vitest';
-import { loadAddon, locateBuilt } from '../../harness/backends/common/addon.ts';
+import { loadAddon, locateBuilt } from '../../harness/hardware/addon.ts';
 import { ENGINE, realProcesses } from '../backends/processes/support.ts';
 import { needs } from '../support/prerequisites.ts';
 

@@ -3,7 +3,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { runSandboxed, type SweepDecoy } from 'stuntrig';
 import { beforeEach, expect, test } from 'vitest';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
 import { ENGINE, realProcesses } from '../backends/processes/support.ts';
 import { needs } from '../support/prerequisites.ts';
 import { scratchDir } from '../support/scratch.ts';
@@ -59,8 +59,8 @@ test('a dry run signals nothing, and does not select the shell that runs it', as
 test("it spares the engine of a job that holds a device's lock, until that job is dead", async () => {
   const job = `
     const { spawn } = require('node:child_process');
-    import(${JSON.stringify(join(PACKAGE_DIR, 'dist', 'onboard', 'locks.js'))}).then(({ tryLock }) => {
-      tryLock('/tmp', 3);
+    import(${JSON.stringify(join(PACKAGE_DIR, 'dist', 'hardware', 'pool', 'locks.js'))}).then(({ tryLock }) => {
+      tryLock('/tmp', [{ device: 3, card: [], exclusive: ['device-3'], shared: [] }]);
       spawn('sleep', ['600'], { argv0: '/srv/e2e/' + process.env.ENGINE, stdio: 'ignore' })
         .on('spawn', () => console.log(process.pid));
     });`;

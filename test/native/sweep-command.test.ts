@@ -1,7 +1,7 @@
 /** `stuntrig sweep`, as typed. */
 import { spawnSync } from 'node:child_process';
 import { expect } from 'vitest';
-import { shellWord } from '../../harness/report/text.ts';
+import { shellWord } from '../../harness/support/shell.ts';
 import { scratchDir, writeFiles } from '../support/scratch.ts';
 import { bash, STUNTRIG, test, worker } from './sweep-support.ts';
 
@@ -12,7 +12,8 @@ function type(line: string) {
     'wrong.json': JSON.stringify(worker({ parent: 'nobody' })),
   });
   const npx = `npx() { shift; ${STUNTRIG.map(shellWord).join(' ')} "$@"; }`;
-  return spawnSync('bash', ['-c', `${npx}; ${line}`], { cwd, encoding: 'utf8' });
+  const env = { ...process.env, STUNTRIG_STRICT: '' };
+  return spawnSync('bash', ['-c', `${npx}; ${line}`], { cwd, env, encoding: 'utf8' });
 }
 
 const sweeping = (program: string[], flags = '') =>
@@ -30,6 +31,15 @@ test('a hit exits with 1, and the printed command repeats that point alone', () 
   expect(again.stdout).toMatch(/\| it's \\u001b\[2J[^]*1 +sleep +SIGTERM[^]*hit at 1 of 1 point\./);
   expect(stdout + again.stdout).not.toContain('\x1B');
   expect(again.status).toBe(1);
+});
+
+test('--strict tries near misses, and the printed command repeats the hit', () => {
+  const program = bash('grep -q work /proc/{worker}/cmdline && kill {worker}');
+  expect(sweeping(program).stdout).not.toContain('(stale)');
+  const { stdout } = sweeping(program, '--strict');
+  const row = /SIGTERM \(stale\) +as tail -f \/var\/log\/worker\.log$/m;
+  expect(stdout).toMatch(row);
+  expect(type(/^Repeat point 1: (.*)$/m.exec(stdout)![1]!).stdout).toMatch(row);
 });
 
 test("--json prints the points and none of the program's output", () => {

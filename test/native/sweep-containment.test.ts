@@ -6,8 +6,8 @@ import net from 'node:net';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { runSandboxed } from 'stuntrig';
-import { encodePlan } from '../../harness/sweep/plan.ts';
-import { locateSupervisor } from '../../harness/sweep/supervisor.ts';
+import { encodeConfig } from '../../harness/tools/sweep/run-config.ts';
+import { locateSupervisor } from '../../harness/tools/sweep/supervisor.ts';
 import { needs } from '../support/prerequisites.ts';
 import { scratchDir, writeFiles } from '../support/scratch.ts';
 import { bash, outputOf, python, STUNTRIG, test, worker } from './sweep-support.ts';
@@ -164,7 +164,7 @@ test.runIf(process.getuid?.() === 0)('the sandbox needs no root', () => {
   }
   const command = bash('id -u 2>/dev/null; kill {worker}');
   const point = 'kill({worker}, SIGTERM)';
-  const input = encodePlan({ scenario: worker(), command, readable: [], point });
+  const input = encodeConfig({ scenario: worker(), command, readable: [], point });
   const options = { cwd, input, uid: NOBODY, gid: NOBODY, env: { PATH: '/usr/bin:/bin' } };
   const { stdout, stderr } = spawnSync('./stuntrig-sweep', { ...options, encoding: 'utf8' });
   expect(stderr).toBe('');

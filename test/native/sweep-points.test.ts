@@ -1,9 +1,10 @@
 /** Which calls are points, and how a hit at each is classed. */
 import { describe, expect } from 'vitest';
 import { assertNoHit, sweep } from 'stuntrig';
-import { prepare } from '../../harness/sweep/job.ts';
-import { supervise } from '../../harness/sweep/supervisor.ts';
+import { prepare } from '../../harness/tools/sweep/job.ts';
+import { supervise } from '../../harness/tools/sweep/supervisor.ts';
 import { bash, hitsOf, node, python, test, worker } from './sweep-support.ts';
+import { repeats } from '../support/tiers.ts';
 
 const CHECK = 'grep -qs ^worker /proc/{worker}/cmdline';
 const stubborn = worker({ ignoresTerm: true });
@@ -180,12 +181,12 @@ signal.setitimer(signal.ITIMER_REAL, 0)`);
     expect(run).toMatchObject({ exit: 0, output: '' });
   });
 
-  test('a sequential program gives the same trace 100 times of 100', async () => {
+  test('a sequential program gives the same trace every time', async () => {
     const command = bash(`for p in /proc/[0-9]*; do read -r name <$p/comm; echo $p $name; done
       kill {worker}; while [ -d /proc/{worker} ]; do sleep 25; kill -0 {worker}; done 2>&-`);
     const job = await prepare({ scenario: worker({ exitDelayMs: 60_000 }), command });
     const traces = new Set<string>();
-    for (let round = 0; round < 100; round++) {
+    for (let round = 0; round < repeats(10, 100); round++) {
       const { points, output, receipts } = await supervise(job, job);
       traces.add(JSON.stringify([points, output, receipts]));
     }

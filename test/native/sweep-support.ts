@@ -3,8 +3,8 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { test as base } from 'vitest';
 import { runSandboxed, type SweepDecoy, type SweepResult, type SweepScenario } from 'stuntrig';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
-import { checkSandbox } from '../../harness/sweep/supervisor.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
+import { checkSandbox } from '../../harness/tools/sweep/supervisor.ts';
 import { needs } from '../support/prerequisites.ts';
 
 export const STUNTRIG = [process.execPath, join(PACKAGE_DIR, 'dist/cli/main.js')];

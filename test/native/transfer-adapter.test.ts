@@ -1,20 +1,27 @@
 /** The adapter with no seam in front of it. Whatever it is given, the process must survive. */
 import { fileURLToPath } from 'node:url';
 import { test as base, expect } from 'vitest';
-import { createRig, type XferDesc } from 'stuntrig';
-import type { Driver } from '../../harness/backends/transfer/driver.ts';
-import { openRealDriver } from '../../harness/backends/transfer/real.ts';
-import { Status } from '../../harness/backends/transfer/status.ts';
+import { createRig } from 'stuntrig';
+import type { TransferEngine } from '../../harness/backends/transfer/engine.ts';
+import { openRealEngine } from '../../harness/backends/transfer/real/index.ts';
+import { Status } from '../../harness/backends/transfer/codes.ts';
 import { readSettings } from '../../harness/core/settings.ts';
-import { locateAddon } from '../../harness/backends/common/addon.ts';
-import { connect, describeDriver, type Ends } from '../backends/transfer/driver-suite.ts';
+import { locateAddon } from '../../harness/hardware/addon.ts';
+import {
+  connect,
+  describeDriver,
+  type Ends,
+  FIRST,
+  listOf,
+  register,
+} from '../backends/transfer/driver-suite.ts';
 import { pattern } from '../backends/transfer/pair.ts';
 import { needs } from '../support/prerequisites.ts';
 
 const MIB = 1024 * 1024;
-const open = (): Driver => openRealDriver(readSettings().nixl).driver;
+const open = (): TransferEngine => openRealEngine(readSettings().nixl).engine;
 
-const test = base.extend<{ driver: Driver }>({
+const test = base.extend<{ driver: TransferEngine }>({
   driver: async ({ skip }, use) => {
     needs(skip, 'addon', 'nixl');
     const driver = open();
@@ -28,8 +35,11 @@ async function collect(): Promise<void> {
   await rig.collect();
 }
 
-function request(driver: Driver, { a, local, remote }: Omit<Ends, 'source' | 'target'>): number {
-  return driver.createXferReq(a, 'write', [local], [remote], 'b', undefined);
+function request(
+  driver: TransferEngine,
+  { a, local, remote }: Omit<Ends, 'source' | 'target'>,
+): number {
+  return driver.createXferReq(a, 'write', listOf(local), listOf(remote), 'b', undefined);
 }
 
 /** Moves the memory to a buffer that is garbage at once. */
@@ -42,15 +52,16 @@ describeDriver(test);
 test('what would free memory under NIXL is refused', ({ driver }) => {
   const ends = connect(driver);
   const { a, local, remote } = ends;
-  expect(driver.deregisterMem(a, [local, local])).toBe(Status.unsafe);
+  expect(driver.deregisterMem(a, listOf(local, local))).toBe(Status.unsafe);
+  expect(driver.registerMem(a, listOf({ addr: 4096, len: 1 }))).toBe(Status.unsafe);
   const req = request(driver, ends);
-  expect(driver.deregisterMem(a, [local])).toBe(Status.unsafe);
+  expect(driver.deregisterMem(a, listOf(local))).toBe(Status.unsafe);
   driver.releaseXferReq(a, req);
 
-  const own = driver.prepXferDlist(a, '', [local]);
-  const theirs = driver.prepXferDlist(a, 'b', [remote]);
-  expect(driver.deregisterMem(a, [local])).toBe(Status.success);
-  expect(driver.makeXferReq(a, 'write', own, [0], theirs, [0], undefined)).toBe(Status.unsafe);
+  const own = driver.prepXferDlist(a, '', listOf(local));
+  const theirs = driver.prepXferDlist(a, 'b', listOf(remote));
+  expect(driver.deregisterMem(a, listOf(local))).toBe(Status.success);
+  expect(driver.makeXferReq(a, 'write', own, FIRST, theirs, FIRST)).toBe(Status.unsafe);
 });
 
 test('buffers that the caller drops live until the driver closes', async ({ driver }) => {
@@ -60,7 +71,7 @@ test('buffers that the caller drops live until the driver closes', async ({ driv
   };
   const { ends, source, target } = drop();
   // The peer's old metadata still reaches this memory.
-  expect(driver.deregisterMem(ends.b, [ends.remote])).toBe(Status.success);
+  expect(driver.deregisterMem(ends.b, listOf(ends.remote))).toBe(Status.success);
   await collect();
 
   const req = request(driver, ends);
@@ -109,7 +120,7 @@ test('a resizable buffer that has shrunk is never touched', ({ driver }) => {
     options: object,
   ) => ArrayBuffer & { resize(size: number): void };
   const buffer = new Resizable(MIB, { maxByteLength: MIB });
-  const [local] = driver.registerMem(ends.a, [new Uint8Array(buffer, 0, MIB)]) as [XferDesc];
+  const local = register(driver, ends.a, new Uint8Array(buffer, 0, MIB));
   const req = request(driver, { ...ends, local });
   buffer.resize(0);
   expect(driver.postXferReq(ends.a, req)).toBe(Status.detached);
@@ -149,10 +160,12 @@ test('arguments of the wrong type throw', ({ driver }) => {
   const loose = driver as any;
   expect(() => loose.createAgent(7)).toThrow(TypeError);
   expect(() => loose.createAgent('a\0b')).toThrow(TypeError);
-  expect(() => loose.registerMem(a, [new Float32Array(1)])).toThrow(TypeError);
+  expect(() => loose.pin(new Float32Array(1))).toThrow(TypeError);
   expect(() => loose.deregisterMem(a, [null])).toThrow(TypeError);
-  expect(() => loose.prepXferDlist(a, '', [{ addr: -1, len: 1 }])).toThrow(TypeError);
-  expect(() => loose.createXferReq(a, 'copy', [local], [local], 'a')).toThrow(TypeError);
+  expect(() => loose.prepXferDlist(a, '', listOf({ addr: -1, len: 1 }))).toThrow(TypeError);
+  expect(() => loose.createXferReq(a, 'copy', listOf(local), listOf(local), 'a')).toThrow(
+    TypeError,
+  );
   expect(() => loose.getNotifs.call({}, a)).toThrow(TypeError);
 });
 
@@ -170,8 +183,8 @@ test("a trap in WebAssembly is still an exception once UCX's code is loaded", ({
 test('a file that is not NIXL is named, with the remedy', ({ skip }) => {
   needs(skip, 'addon');
   const notElf = fileURLToPath(import.meta.url);
-  expect(() => openRealDriver(notElf)).toThrow(
+  expect(() => openRealEngine(notElf)).toThrow(
     /does not load: .*adapter\.test.*\n.*stuntrig setup/,
   );
-  expect(() => openRealDriver(locateAddon())).toThrow(/does not export nixl_capi_/);
+  expect(() => openRealEngine(locateAddon())).toThrow(/does not export nixl_capi_/);
 });

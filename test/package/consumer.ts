@@ -3,8 +3,8 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
-import { needs } from '../support/prerequisites.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
+import { IS_POSIX, needs } from '../support/prerequisites.ts';
 import { writeFiles } from '../support/scratch.ts';
 
 export const MANIFEST = JSON.parse(fs.readFileSync(join(PACKAGE_DIR, 'package.json'), 'utf8'));
@@ -50,6 +50,7 @@ export class Consumer {
     this.dir = join(root, 'my project');
     this.#bin = join(root, 'bin');
     fs.mkdirSync(this.#bin);
+    if (!IS_POSIX) return;
     fs.symlinkSync(node, join(this.#bin, 'node'));
     for (const path of ON_PATH.flatMap(which)) {
       fs.symlinkSync(path, join(this.#bin, basename(path)));
@@ -110,7 +111,7 @@ export class Consumer {
   }
 
   needsInstall(skip: (note: string) => void): void {
-    needs(skip, () => {
+    needs(skip, 'posix', () => {
       if (this.#offline) throw new Error(`Installing needs npm's registry (${this.#offline}).`);
     });
   }

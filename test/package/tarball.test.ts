@@ -3,18 +3,20 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { publint } from 'publint';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import { locateNixl } from '../../harness/backends/transfer/library.ts';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { locateNixl } from '../../harness/backends/transfer/real/library.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
 import { readSettings } from '../../harness/core/settings.ts';
-import { needs } from '../support/prerequisites.ts';
+import { IS_POSIX, needs } from '../support/prerequisites.ts';
 import { scratchDir } from '../support/scratch.ts';
 import { Consumer, MANIFEST, nodeOf, SLOW } from './consumer.ts';
+import { slowTier } from '../support/tiers.ts';
 
 const project = new Consumer(scratchDir(afterAll));
 const installed = join(project.dir, 'node_modules', 'stuntrig');
 let tarball: string;
 
 beforeAll(async () => {
+  if (!IS_POSIX) return;
   tarball = await project.tarball();
   await project.install('--ignore-scripts', tarball);
 }, SLOW.timeout);
@@ -75,7 +77,8 @@ test.for([
 });
 
 test('`npx stuntrig build` makes hardware mode work', SLOW, async ({ skip }) => {
-  needs(skip, 'slow', 'compiler', 'nixl');
+  slowTier(skip);
+  needs(skip, 'compiler', 'nixl');
   const hardware = { STUNTRIG_MODE: 'hardware', STUNTRIG_NIXL: locateNixl(readSettings().nixl) };
   expect((await project.run(['node', 'transfer.js'], hardware)).output).toMatch(
     /needs stuntrig's native addon.*npx stuntrig build/,

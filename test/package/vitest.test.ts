@@ -2,10 +2,11 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeEach, describe, expect, test } from 'vitest';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
 import { needs } from '../support/prerequisites.ts';
 import { scratchDir } from '../support/scratch.ts';
 import { Consumer, MANIFEST, nodeOf, SLOW } from './consumer.ts';
+import { slowTier } from '../support/tiers.ts';
 
 const TSC = join(PACKAGE_DIR, 'node_modules', 'typescript', 'bin', 'tsc');
 const VERDICTS = 'verdicts.test.ts';
@@ -43,8 +44,11 @@ describe.for([
   }
 
   beforeEach(async ({ skip }) => {
-    needs(skip, () => nodeFor(vitest));
-    if (source === 'a git URL') needs(skip, 'slow', 'git');
+    needs(skip, 'posix', () => nodeFor(vitest));
+    if (source === 'a git URL') {
+      slowTier(skip);
+      needs(skip, 'git');
+    }
     project = await (installing ??= install());
     project.needsInstall(skip);
   }, SLOW.timeout);
@@ -62,7 +66,8 @@ describe.for([
     return Object.fromEntries(tests.map((it) => [it.title, it.failureMessages[0] ?? it.status]));
   }
 
-  test('an example passes, mutants included, and leaves no copy behind', async () => {
+  test('an example passes, mutants included, and leaves no copy behind', async ({ skip }) => {
+    slowTier(skip);
     project.addExample('deferred-release');
     const before = fs.readdirSync(join(project.dir, 'deferred-release'));
     const results = await verdicts('deferred-release');
@@ -98,7 +103,13 @@ describe.for([
     expect(output).toMatch(/# pass 4\n# fail 0\n/);
   });
 
-  test.for(['tsconfig.json', 'tsconfig.vitest.json'])('the types pass under %s', async (config) => {
-    expect(await project.run(['node', TSC, '-p', config])).toMatchObject({ status: 0, output: '' });
-  });
+  test.for(['tsconfig.json', 'tsconfig.node.json', 'tsconfig.vitest.json'])(
+    'the types pass under %s',
+    async (config) => {
+      expect(await project.run(['node', TSC, '-p', config])).toMatchObject({
+        status: 0,
+        output: '',
+      });
+    },
+  );
 });

@@ -1,46 +1,92 @@
-/** A pattern that matches nothing passes every lint, so each rule is shown a bad import. */
+/** A rule that matches nothing passes every lint, so each part of it is shown a bad import. */
 import { spawnSync } from 'node:child_process';
-import { copyFileSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import { expect, test } from 'vitest';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
 import { scratchDir, writeFiles } from '../support/scratch.ts';
 
-const ABOVE_CORE = ['backends/transfer', 'explore', 'report', 'sweep', 'onboard', 'mutants'];
-const MAY_IMPORT = {
-  core: [],
-  report: ['core'],
-  explore: ['core', 'report'],
-  'backends/transfer': ['core'],
-  'backends/processes': ['core', 'backends/transfer', 'sweep'],
-  sweep: ['core', ...ABOVE_CORE],
-  onboard: ['core', ...ABOVE_CORE],
-  mutants: ['core', ...ABOVE_CORE],
-  vitest: ['core', ...ABOVE_CORE, 'the Vitest package'],
-  cli: ['core', ...ABOVE_CORE],
-};
-const TARGETS = ['core', ...ABOVE_CORE, 'vitest', 'cli', 'the Vitest package'];
+const ALLOWED = [
+  ['core/seam', 'core/ledger/any.ts'],
+  ['explore/run', 'report/any.ts'],
+  ['backends/one/real', 'backends/one/any.ts'],
+  ['backends/one', 'backend.ts'],
+  ['tools', 'backends/one/any.ts'],
+  ['vitest', 'vitest'],
+];
+const REFUSED = [
+  ['support', 'core/errors.ts'],
+  ['core/ledger', 'core/seam/any.ts'],
+  ['core/rig', 'hardware/any.ts'],
+  ['report', 'explore/run/any.ts'],
+  ['explore/run', 'explore/search/any.ts'],
+  ['explore/search', 'hardware/any.ts'],
+  ['hardware', 'explore/shims/any.ts'],
+  ['hardware', 'backends/one/any.ts'],
+  ['verify', 'tools/any.ts'],
+  ['backends/one', 'support/any.ts'],
+  ['backends/one', 'backends/two/any.ts'],
+  ['cli', 'vitest/any.ts'],
+  ['cli', 'vitest'],
+  ['tools', 'stuntrig'],
+  ['elsewhere', 'support/any.ts'],
+];
+const FORMS = [
+  (source: string) => `export { any } from '${source}';`,
+  (source: string) => `import type { Any } from '${source}';`,
+  (source: string) => `await import('${source}');`,
+];
 
-test('the lint refuses exactly the imports that point the wrong way', () => {
+/** The files of which a rule with that name complains. */
+function lint(files: Record<string, string>, rule: string) {
   const dir = scratchDir();
-  copyFileSync(join(PACKAGE_DIR, '.oxlintrc.json'), join(dir, '.oxlintrc.json'));
-  const expected: string[] = [];
-  for (const [layer, allowed] of Object.entries<string[]>(MAY_IMPORT)) {
-    for (const target of TARGETS.filter((it) => it !== layer)) {
-      const file = `harness/${layer}/to-${target.replaceAll(/\W/g, '-')}.ts`;
-      const path = relative(dirname(file), `harness/${target}/any.ts`);
-      const source = target === 'the Vitest package' ? 'vitest' : path;
-      writeFiles(dir, { [file]: `export { any } from '${source}';\n` });
-      if (!allowed.includes(target)) expected.push(file);
-    }
-  }
+  const config = ['.oxlintrc.json', 'test/project/layers.mjs'];
+  for (const name of config) files[name] = readFileSync(join(PACKAGE_DIR, name), 'utf8');
+  writeFiles(dir, files);
   const oxlint = join(PACKAGE_DIR, 'node_modules', 'oxlint', 'bin', 'oxlint');
   const { stdout } = spawnSync(process.execPath, [oxlint, '--format', 'json'], {
     cwd: dir,
     encoding: 'utf8',
   });
-  const refused = JSON.parse(stdout)
-    .diagnostics.filter((it) => it.code.includes('no-restricted-imports'))
-    .map((it) => it.filename);
-  expect(refused.toSorted()).toEqual(expected.toSorted());
+  return JSON.parse(stdout)
+    .diagnostics.filter((it) => it.code.includes(rule))
+    .map((it) => it.filename)
+    .toSorted();
+}
+
+test('the lint refuses exactly the imports that point the wrong way', () => {
+  const filesFor = (pairs: string[][], name: string) =>
+    pairs.flatMap(([folder, target], index) => {
+      const source = target!.endsWith('.ts') ? posix.relative(folder!, target!) : target!;
+      return FORMS.map((form, at) => [`harness/${folder}/${name}-${index}-${at}.ts`, form(source)]);
+    });
+  const refused = filesFor(REFUSED, 'refused');
+  const files = Object.fromEntries([...filesFor(ALLOWED, 'allowed'), ...refused]);
+  expect(lint(files, 'layers')).toEqual(refused.map(([file]) => file!).toSorted());
+});
+
+test('the lint refuses a cycle, even one of types', () => {
+  const files = {
+    'harness/support/a.ts': `import type { B } from './b.ts'; export type A = B[];`,
+    'harness/support/b.ts': `import type { A } from './a.ts'; export type B = A[];`,
+  };
+  expect(lint({ ...files }, 'no-cycle')).toEqual(Object.keys(files));
+});
+
+test('no name of a type is declared twice', () => {
+  const harness = join(PACKAGE_DIR, 'harness');
+  const declaration = /^(?:export )?(?:abstract )?(?:interface|class|type) (\w+)/gm;
+  const files = readdirSync(harness, { recursive: true, encoding: 'utf8' });
+  const declared = files
+    .filter((file) => file.endsWith('.ts'))
+    .flatMap((file) =>
+      [...readFileSync(join(harness, file), 'utf8').matchAll(declaration)].map(([, name]) => ({
+        name,
+        file,
+      })),
+    );
+  expect(declared.length).toBeGreaterThan(300);
+  const isRepeated = ({ name, file }) =>
+    declared.some((it) => it.name === name && it.file !== file);
+  expect(declared.filter(isRepeated).map(({ name, file }) => `${name} in ${file}`)).toEqual([]);
 });

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type Browser, type BrowserContextOptions, chromium } from 'playwright-core';
 import { afterAll, beforeEach, expect, onTestFinished } from 'vitest';
-import { pageOf } from '../../harness/report/trace/html.ts';
-import { readTrace } from '../../harness/report/trace/read.ts';
+import { pageOf } from '../../harness/viewer/html.ts';
+import { readTrace } from '../../harness/viewer/read.ts';
 import { needs } from '../support/prerequisites.ts';
 import { scratchDir } from '../support/scratch.ts';
 

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Locator, Page } from 'playwright-core';
 import { describe, expect, test, vi } from 'vitest';
-import { printable } from '../../harness/report/text.ts';
+import { printable } from '../../harness/support/text.ts';
 import type { TraceFile } from '../../harness/report/trace/format.ts';
 import { failureOf } from '../explore/support.ts';
 import { scratchDir } from '../support/scratch.ts';
@@ -26,6 +26,8 @@ const currentLine = (page: Page) => page.locator('.line.current code').textConte
 const clipboard = (page: Page) => page.evaluate('navigator.clipboard.readText()');
 
 async function edges(element: Locator) {
+  // The frame after a scroll or a resize replaces the rows, and a replaced element has no box.
+  await element.page().evaluate('new Promise(requestAnimationFrame)');
   const { x, y, width, height } = (await element.boundingBox())!;
   return { left: x, right: x + width, top: y, bottom: y + height };
 }

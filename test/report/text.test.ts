@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { createRig, defineBackend, replay } from 'stuntrig';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { replayCommand } from '../../harness/report/replay-command.ts';
-import { clip } from '../../harness/report/text.ts';
+import { clip } from '../../harness/support/text.ts';
 import { failureOf, never, withRival } from '../explore/support.ts';
 import { closeFailure } from '../support/failures.ts';
+import { needs } from '../support/prerequisites.ts';
 import { ACTS_ON_A_TERMINAL, HOSTILE, hostileRun, longRun, UNSHRUNK } from './support.ts';
 
 const SCREEN_LINES = 40;
@@ -56,6 +57,8 @@ describe('labels stay text', () => {
 });
 
 describe('the replay command', () => {
+  beforeEach(({ skip }) => needs(skip, 'posix'));
+
   /** The words that a shell makes of the command, after its variable. */
   const wordsOf = (file: string, name: string) => {
     const command = replayCommand({ STUNTRIG_REPLAY: 'v1.x' }, { file, test: name });

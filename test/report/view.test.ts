@@ -11,7 +11,7 @@ import { pathToFileURL } from 'node:url';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { runCommandLine } from '../../harness/cli/command-line.ts';
 import { EVENT_LIMIT } from '../../harness/report/trace/format.ts';
-import { readTrace } from '../../harness/report/trace/read.ts';
+import { readTrace } from '../../harness/viewer/read.ts';
 import { scratchDir } from '../support/scratch.ts';
 import { ACTS_ON_A_TERMINAL, HOSTILE, STORED_TRACE, storedTrace } from './support.ts';
 
@@ -52,20 +52,20 @@ describe('reading a trace', () => {
   test.for<[string, (trace: any) => unknown]>([
     ['its `format` is not', (it) => delete it.format],
     ['`version` is 2, and this stuntrig reads version 1', (it) => (it.version = 2)],
-    ['`version` is "1"', (it) => (it.version = '1')],
-    ['`events` is missing', (it) => delete it.events],
-    ['`events[2]` is null, but must be an object', (it) => (it.events[2] = null)],
+    ["version is '1'", (it) => (it.version = '1')],
+    ['events is missing', (it) => delete it.events],
+    ['events[2] is null, but must be an object', (it) => (it.events[2] = null)],
+    ['events[1].actor is 99, but must be an index into actors', (it) => (it.events[1].actor = 99)],
+    ['events[0].step is -1', (it) => (it.events[0].step = -1)],
+    ["events[0].call is 'ran', but must be one of 'starts'", (it) => (it.events[0].call = 'ran')],
+    ['events[0].handles[0] is 0.5', (it) => (it.events[0].handles = [0.5])],
+    ['handles[0].released is 999', (it) => (it.handles[0].released = 999)],
+    ['sites[0].source.lines[1] is 5', (it) => (it.sites[0].source.lines[1] = 5)],
+    ['findings[0].evidence[0].role is []', (it) => (it.findings[0].evidence[0].role = [])],
     [
-      '`events[1].actor` is 99, but must be an index into `actors`',
-      (it) => (it.events[1].actor = 99),
+      'actors has 50001 entries; the limit is 50000',
+      (it) => (it.actors = Array(EVENT_LIMIT + 1).fill('')),
     ],
-    ['`events[0].step` is -1', (it) => (it.events[0].step = -1)],
-    ['`events[0].call` is "ran", but must be one of starts', (it) => (it.events[0].call = 'ran')],
-    ['`events[0].handles[0]` is 0.5', (it) => (it.events[0].handles = [0.5])],
-    ['`handles[0].released` is 999', (it) => (it.handles[0].released = 999)],
-    ['`sites[0].source.lines[1]` is 5', (it) => (it.sites[0].source.lines[1] = 5)],
-    ['`findings[0].evidence[0].role` is a list', (it) => (it.findings[0].evidence[0].role = [])],
-    ['past the limit of 50,000 items', (it) => (it.actors = Array(EVENT_LIMIT + 1).fill(''))],
   ])('it says: %s', async ([message, edit]) => {
     await expect(readTrace(edited(edit))).rejects.toThrow(message);
   });
@@ -124,7 +124,7 @@ describe('stuntrig view', () => {
     const file = edited((it) => (it.omitted = HOSTILE.slice(-20)));
     const { status, output } = await view(file);
     expect([status, existsSync(file.replace('.json', '.html'))]).toEqual([1, false]);
-    expect(output).toContain('`omitted` is');
+    expect(output).toContain('omitted is');
     expect(output).not.toMatch(ACTS_ON_A_TERMINAL);
     expect((await view(join(scratchDir(), '\u001B[2J'))).output).toMatch(/\\u001b\[2J: ENOENT/);
   });

@@ -2,9 +2,10 @@
 import { exec } from 'node:child_process';
 import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import { PACKAGE_DIR } from '../../harness/core/paths.ts';
-import { readTrace } from '../../harness/report/trace/read.ts';
+import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
+import { PACKAGE_DIR } from '../../harness/support/paths.ts';
+import { readTrace } from '../../harness/viewer/read.ts';
+import { IS_POSIX, needs } from '../support/prerequisites.ts';
 import { scratchDir, writeFiles } from '../support/scratch.ts';
 import { ACTS_ON_A_TERMINAL, FIXTURES } from './support.ts';
 
@@ -47,7 +48,10 @@ const namedIn = (message: string) => /^Trace: npx stuntrig view (\S+)$/m.exec(me
 let first: Result[];
 let written: string[];
 
+beforeEach(({ skip }) => needs(skip, 'posix'));
+
 beforeAll(async () => {
+  if (!IS_POSIX) return;
   symlinkSync(join(PACKAGE_DIR, 'node_modules'), join(project, 'node_modules'));
   writeFiles(project, {
     'package.json': '{ "type": "module" }',

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import {
+  check,
   chipBackend,
   createRig,
   explore,
@@ -12,7 +13,7 @@ import {
 } from 'stuntrig';
 import { expect, test } from 'vitest';
 import { EVENT_LIMIT, type TraceFile } from '../../harness/report/trace/format.ts';
-import { readTrace } from '../../harness/report/trace/read.ts';
+import { readTrace } from '../../harness/viewer/read.ts';
 import { failureOf, never, withRival } from '../explore/support.ts';
 import { closeFailure } from '../support/failures.ts';
 import { scratchDir } from '../support/scratch.ts';
@@ -28,14 +29,15 @@ async function race(rig: Rig) {
 const failing = ({ events, failingEvent }: TraceFile) => events[failingEvent!]!;
 
 test('a search says who failed where, and takes the source along', async () => {
-  const failure = await failureOf(race);
+  const { failures } = await check(race, { keepGoing: true });
+  const failure = failures!.find(({ kinds }) => kinds.includes('release-in-use'))!;
   const trace = traceOf(failure);
   expect(trace).toMatchObject({
     format: 'stuntrig-trace',
     version: 1,
     report: failure.report,
     token: failure.token,
-    replay: `STUNTRIG_REPLAY=${failure.token}`,
+    replay: expect.stringMatching(`^(\\$env:)?STUNTRIG_REPLAY='?${failure.token}'?$`),
     failingStep: failure.steps,
   });
   const event = failing(trace);

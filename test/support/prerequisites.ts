@@ -1,9 +1,14 @@
 /** What some tests need beyond Node. Without it they skip, and say how to get it. */
 import { spawnSync } from 'node:child_process';
-import { locateAddon } from '../../harness/backends/common/addon.ts';
-import { locateNixl } from '../../harness/backends/transfer/library.ts';
-import { messageOf } from '../../harness/core/errors.ts';
+import { locateAddon } from '../../harness/hardware/addon.ts';
+import { locateNixl } from '../../harness/backends/transfer/real/library.ts';
+import { messageOf } from '../../harness/support/errors.ts';
 import { readSettings } from '../../harness/core/settings.ts';
+
+/** For a `beforeAll`, which cannot skip. Its tests say why, with `needs(skip, 'posix')`. */
+export const IS_POSIX = process.platform !== 'win32';
+
+export const PYTHON = process.env['STUNTRIG_TEST_PYTHON'] ?? 'python3';
 
 const SETUP = 'Run `npm run setup:hardware`.';
 
@@ -24,9 +29,23 @@ function installed(what: string, locate: () => unknown): void {
 const PREREQUISITES = {
   addon: () => installed('The native addon', locateAddon),
   nixl: () => installed('NIXL', () => locateNixl(readSettings().nixl)),
-  slow: () => {
-    if (process.env['STUNTRIG_TEST_SLOW'] === '1') return;
-    throw new Error('This test takes minutes. Set STUNTRIG_TEST_SLOW=1 to run it.');
+  linux: () => {
+    if (process.platform !== 'linux') throw new Error('This test needs Linux.');
+  },
+  posix: () => {
+    if (!IS_POSIX) throw new Error('This test needs POSIX. On Windows, use WSL.');
+  },
+  python: () => {
+    const script = 'import sys, pytest; sys.exit(sys.version_info < (3, 10))';
+    if (IS_POSIX && spawnSync(PYTHON, ['-c', script], { stdio: 'ignore' }).status === 0) return;
+    throw new Error(`This test needs POSIX, and Python 3.10 or later with pytest, as ${PYTHON}.`);
+  },
+  nixlWheel: () => {
+    const script = 'import numpy, importlib.metadata as it; it.version("nixl")';
+    if (spawnSync(PYTHON, ['-c', script], { stdio: 'ignore' }).status === 0) return;
+    throw new Error(
+      `This test needs numpy, and \`${PYTHON} -m pip install --no-deps nixl nixl-cu12\`.`,
+    );
   },
   git: () => tool('git', 'git'),
   compiler: () => {

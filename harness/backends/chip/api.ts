@@ -1,7 +1,8 @@
 /** What code under test sees of the chips backend, and what only the test does. */
+import type { DeviceInfo } from '../../backend.ts';
+import type { State, Step } from './codes.ts';
 import type { ChipError } from './error.ts';
-import type { Child, Chip, ChipBuffer, ChipRun } from './handles.ts';
-import type { State, Step } from './protocol.ts';
+import type { Chip, ChipBuffer, ChipChild, ChipRun } from './handles.ts';
 
 /** A kernel, named once for each target. Its parameters are its buffers, then its scalars. */
 export interface ChipCallable {
@@ -29,7 +30,7 @@ export interface RunArgs<Buffer = ChipBuffer> {
 }
 
 /** Without a `sizeBytes`, it reaches to the end of the buffer. */
-export interface Span {
+export interface ByteSpan {
   readonly offsetBytes?: number;
   readonly sizeBytes?: number;
 }
@@ -104,7 +105,7 @@ export interface DirectApi {
     offsetBytes?: number,
   ) => Promise<void>;
   /** The result has an `ArrayBuffer` of its own, of just its size. */
-  readonly copyFrom: (chip: Chip, buffer: ChipBuffer, span?: Span) => Promise<Uint8Array>;
+  readonly copyFrom: (chip: Chip, buffer: ChipBuffer, span?: ByteSpan) => Promise<Uint8Array>;
   /** The bytes in this worker's buffers. */
   readonly memoryInUse: (chip: Chip) => Promise<number>;
   /** Makes the worker's context anew, which clears poison. Its buffers and callables are gone. */
@@ -116,32 +117,32 @@ export interface DirectApi {
 /** A worker in a child process. Each load and store is one access to its mailbox. */
 export interface ChildApi {
   /** Resolves once the process exists. Its init may fail later. */
-  readonly spawnChild: (device: number, options?: ChildOptions) => Promise<Child>;
-  readonly loadState: (child: Child) => Promise<ChipMailboxState>;
-  readonly storeState: (child: Child, state: ChipMailboxState) => Promise<void>;
+  readonly spawnChild: (device: number, options?: ChildOptions) => Promise<ChipChild>;
+  readonly loadState: (child: ChipChild) => Promise<ChipMailboxState>;
+  readonly storeState: (child: ChipChild, state: ChipMailboxState) => Promise<void>;
   /** A load that waits until the state is no longer `seen`, or the child has exited. */
-  readonly waitState: (child: Child, seen: ChipMailboxState) => Promise<ChipMailboxState>;
-  readonly loadShutdown: (child: Child) => Promise<boolean>;
+  readonly waitState: (child: ChipChild, seen: ChipMailboxState) => Promise<ChipMailboxState>;
+  readonly loadShutdown: (child: ChipChild) => Promise<boolean>;
   /** Sets the sticky shutdown word, which nothing clears. */
-  readonly storeShutdown: (child: Child) => Promise<void>;
-  readonly loadError: (child: Child) => Promise<ChipError | undefined>;
-  readonly clearError: (child: Child) => Promise<void>;
+  readonly storeShutdown: (child: ChipChild) => Promise<void>;
+  readonly loadError: (child: ChipChild) => Promise<ChipError | undefined>;
+  readonly clearError: (child: ChipChild) => Promise<void>;
   /** Its data or code must fit in 64 KiB. */
-  readonly storeCommand: (child: Child, command: ChipChildCommand) => Promise<void>;
-  readonly loadResult: (child: Child) => Promise<ChipChildResult>;
+  readonly storeCommand: (child: ChipChild, command: ChipChildCommand) => Promise<void>;
+  readonly loadResult: (child: ChipChild) => Promise<ChipChildResult>;
 
   /** The parent's whole side of the start: waits for `INIT_READY`, and answers with `IDLE`. */
-  readonly waitReady: (child: Child) => Promise<void>;
+  readonly waitReady: (child: ChipChild) => Promise<void>;
   /** The parent's whole side of one command or task. */
-  readonly request: (child: Child, command: ChipChildCommand) => Promise<ChipChildResult>;
+  readonly request: (child: ChipChild, command: ChipChildCommand) => Promise<ChipChildResult>;
 
   /** `undefined` while the child lives. */
-  readonly pollExit: (child: Child) => Promise<ChipChildExit | undefined>;
-  readonly waitExit: (child: Child) => Promise<ChipChildExit>;
+  readonly pollExit: (child: ChipChild) => Promise<ChipChildExit | undefined>;
+  readonly waitExit: (child: ChipChild) => Promise<ChipChildExit>;
   /** Sends KILL, unless the child has exited, and waits for the exit. */
-  readonly kill: (child: Child) => Promise<ChipChildExit>;
+  readonly kill: (child: ChipChild) => Promise<ChipChildExit>;
   /** Unmaps the mailbox of a child that has exited. */
-  readonly releaseChild: (child: Child) => Promise<void>;
+  readonly releaseChild: (child: ChipChild) => Promise<void>;
 }
 
 export interface ChipApi extends DirectApi, ChildApi {}
@@ -163,14 +164,6 @@ export interface ChildView {
   readonly pid: number | undefined;
 }
 
-export interface DeviceInfo {
-  readonly device: number;
-  readonly name: string;
-  readonly totalBytes: number;
-  /** `undefined` if the driver cannot measure it. */
-  readonly freeBytes: number | undefined;
-}
-
 export interface ChipControls {
   /** The devices that this test may use. Any other is a bad device. */
   readonly devices: readonly number[];
@@ -186,11 +179,11 @@ export interface ChipControls {
   readonly holdRuns: (chip: Chip) => void;
   readonly resumeRuns: (chip: Chip) => void;
   /** Stops a child, or the next to be spawned, before that step. The test fails if it never does. */
-  readonly holdChild: (child: Child | 'next', step: ChipChildStep) => ChildHold;
+  readonly holdChild: (child: ChipChild | 'next', step: ChipChildStep) => ChildHold;
   /** Ends all of the child's holds, and any hang that a fault caused. */
-  readonly resumeChild: (child: Child) => void;
+  readonly resumeChild: (child: ChipChild) => void;
   /** To the child, its parent has died. */
-  readonly orphanChild: (child: Child) => void;
+  readonly orphanChild: (child: ChipChild) => void;
   /** Looks at a child without taking a step. */
-  readonly inspectChild: (child: Child) => ChildView;
+  readonly inspectChild: (child: ChipChild) => ChildView;
 }

@@ -1,58 +1,68 @@
 /** The chips backend as the seam sees it: handles, operations, faults and misuse. */
-import { type Backend, defineBackend } from '../../core/backend.ts';
-import type { CallContext } from '../../core/declaration.ts';
-import type { StandIn } from '../../core/stand-in.ts';
+import {
+  type Backend,
+  type DefaultFault,
+  defineBackend,
+  type FaultNames,
+  lazySides,
+  type StandIn,
+} from '../../backend.ts';
 import type { ChipApi, ChipControls, RunArgs } from './api.ts';
+import type { ChipCall, Directory } from './directory.ts';
 import { type Part, partsOf } from './events.ts';
-import { openFake } from './fake.ts';
 import { commandFaults, releaseFaults, runFaults, SPAWN_FAULTS, throwing } from './faults.ts';
-import { judge } from './misuse.ts';
-import { openReal } from './real.ts';
+import { following, judge } from './misuse.ts';
 
-type Named<Names extends string> = Record<Names, unknown>;
-/** These have only the seam's own `failed`, which no search injects unless it is named. */
-type Undeclared = Partial<Named<'failed'>>;
-
-interface Declared {
-  init: Named<'failed'>;
-  register: Named<'failed' | 'partial'>;
-  launch: Named<'failed' | 'poisonsDevice' | 'hangs'>;
-  run: Declared['launch'];
-  malloc: Named<'oom'>;
-  free: Named<'refused' | 'hangs'>;
-  finalize: Declared['free'];
-  copyTo: Named<'failed'>;
-  copyFrom: Named<'failed'>;
-  reset: Named<'failed'>;
-  spawnChild: Named<keyof typeof SPAWN_FAULTS>;
-  storeCommand: Named<'failed' | 'childDies' | 'childHangs'>;
-  request: Declared['storeCommand'];
+interface DeclaredChipFaults {
+  init: FaultNames<'failed'>;
+  register: FaultNames<'failed' | 'partial'>;
+  launch: FaultNames<'failed' | 'poisonsDevice' | 'hangs' | 'poisonsProcess'>;
+  run: DeclaredChipFaults['launch'];
+  malloc: FaultNames<'oom'>;
+  free: FaultNames<'refused' | 'hangs'>;
+  finalize: DeclaredChipFaults['free'];
+  copyTo: FaultNames<'failed'>;
+  copyFrom: FaultNames<'failed'>;
+  reset: FaultNames<'failed'>;
+  spawnChild: FaultNames<keyof typeof SPAWN_FAULTS>;
+  storeCommand: FaultNames<'failed' | 'childDies' | 'childHangs' | 'poisonsProcess'>;
+  request: DeclaredChipFaults['storeCommand'];
 }
 
 /** The names of each operation's faults. */
-export type ChipFaults = Declared & Record<Exclude<keyof ChipApi, keyof Declared>, Undeclared>;
+export type ChipFaults = DeclaredChipFaults &
+  Record<Exclude<keyof ChipApi, keyof DeclaredChipFaults>, DefaultFault>;
 
 export type ChipStandIn = StandIn<ChipApi, ChipFaults, ChipControls>;
 
 /** A finalized worker answers "not initialized", so such a call is recorded and goes on. */
-const ON_CHIP = { uses: { chip: 0 }, forwards: ['use-after-release'], observe: judge } as const;
-const ON_BUFFER = { ...ON_CHIP, uses: { chip: 0, buffer: 1 } } as const;
+const ON_CHIP = {
+  uses: { chip: 0 },
+  forwards: ['use-after-release'],
+  observe: judge,
+  faults: {},
+} as const;
+const ON_BUFFER = {
+  ...ON_CHIP,
+  uses: { chip: 0, buffer: 1 },
+  observe: following('copies'),
+} as const;
 const ON_RUN = { ...ON_CHIP, uses: { chip: 0, run: 1 } } as const;
 const RUNS = {
   ...ON_CHIP,
   uses: { chip: 0, buffer: (_chip: unknown, _id: number, args?: RunArgs) => args?.buffers },
+  observe: following('runs'),
 } as const;
 
-const ON_CHILD = { uses: { child: 0 } } as const;
+const ON_CHILD = { uses: { child: 0 }, faults: {} } as const;
 
-type Call = CallContext<unknown[], ChipControls, undefined>;
-type Access = typeof ON_CHILD & { touches(call: Call): string[]; readOnly?: boolean };
+type MailboxAccess = typeof ON_CHILD & { touches(call: ChipCall): string[]; readOnly?: boolean };
 
-function store(...parts: Part[]): Access {
+function store(...parts: Part[]): MailboxAccess {
   return { ...ON_CHILD, touches: (call) => partsOf(call.nameOf(call.args[0]), ...parts) };
 }
 
-function load(part: Part): Access {
+function load(part: Part): MailboxAccess {
   return { ...store(part), readOnly: true };
 }
 
@@ -60,7 +70,9 @@ function load(part: Part): Access {
 export const chipBackend: Backend<ChipApi, ChipFaults, ChipControls> = defineBackend<
   ChipApi,
   ChipFaults,
-  ChipControls
+  ChipControls,
+  undefined,
+  Directory
 >({
   name: 'chips',
   // No `cleanup`: closing a side frees whatever it still has, and ends its children.
@@ -70,10 +82,9 @@ export const chipBackend: Backend<ChipApi, ChipFaults, ChipControls> = defineBac
     run: { parent: 'chip', closesWithParent: true },
     child: {},
   },
-  fake: openFake,
-  real: openReal,
+  ...lazySides({ fake: () => import('./fake.ts'), real: () => import('./real/index.ts') }),
   ops: {
-    createChip: { sync: true, opens: 'chip' },
+    createChip: { sync: true, opens: 'chip', faults: {} },
     init: { ...ON_CHIP, faults: { failed: throwing('init', 'failed', 'device') } },
     register: {
       ...ON_CHIP,
@@ -90,12 +101,14 @@ export const chipBackend: Backend<ChipApi, ChipFaults, ChipControls> = defineBac
     malloc: {
       ...ON_CHIP,
       opens: 'buffer',
+      observe: following('allocates'),
+      strictAdds: ['buffers that an error path forgets'],
       faults: { oom: throwing('malloc', 'oom', 'out-of-memory') },
     },
     free: {
       uses: { chip: 0 },
       closes: { buffer: 1 },
-      observe: judge,
+      observe: following('frees'),
       faults: releaseFaults('free'),
     },
     copyTo: {
@@ -111,9 +124,18 @@ export const chipBackend: Backend<ChipApi, ChipFaults, ChipControls> = defineBac
     memoryInUse: { ...ON_CHIP, readOnly: true },
     reset: {
       ...ON_CHIP,
+      observe: following('empties'),
       faults: { failed: { ...throwing('reset', 'failed', 'device'), explored: false } },
     },
-    finalize: { closes: { chip: 0 }, idempotent: true, faults: releaseFaults('finalize') },
+    finalize: {
+      closes: { chip: 0 },
+      idempotent: true,
+      observe: (call, outcome) =>
+        outcome.status === 'fulfilled'
+          ? call.internals.forgotten?.emptied(call.nameOf(call.args[0]))
+          : undefined,
+      faults: releaseFaults('finalize'),
+    },
 
     spawnChild: { opens: 'child', faults: SPAWN_FAULTS },
     loadState: { ...load('control'), word: 'state' },
@@ -132,7 +154,8 @@ export const chipBackend: Backend<ChipApi, ChipFaults, ChipControls> = defineBac
     loadError: { ...load('data'), word: 'error', observe: judge },
     clearError: { ...store('data'), word: 'error' },
     storeCommand: {
-      ...store('data'),
+      // The state word says whether the mailbox is busy.
+      ...store('control', 'data'),
       word: 'command',
       observe: judge,
       faults: commandFaults('storeCommand'),
@@ -148,6 +171,6 @@ export const chipBackend: Backend<ChipApi, ChipFaults, ChipControls> = defineBac
     pollExit: load('life'),
     waitExit: { ...load('life'), waits: true },
     kill: ON_CHILD,
-    releaseChild: { closes: { child: 0 }, observe: judge },
+    releaseChild: { closes: { child: 0 }, observe: judge, faults: {} },
   },
 });

@@ -1,10 +1,10 @@
-/** The calls on a worker in the caller's process, over either runtime. */
-import type { DirectApi, RunArgs, Span } from './api.ts';
+/** The calls on a worker in the caller's process, over either engine. */
+import type { ByteSpan, DirectApi, RunArgs } from './api.ts';
+import { bytes, object, registerRequest, runRequest, whole } from './arguments.ts';
+import { Op, Status } from './codes.ts';
 import type { ChipEntry, Directory } from './directory.ts';
+import { andThen, type ChipReply, type ChipRequest, type Soon } from './engine.ts';
 import { type Chip, ChipBuffer, ChipHandle, ChipRun } from './handles.ts';
-import { Op, Status } from './protocol.ts';
-import { bytes, object, registerRequest, runRequest, whole } from './requests.ts';
-import { andThen, type Reply, type Request, type Soon } from './runtime.ts';
 
 /** An API whose calls may answer at once, or throw. The seam makes promises of both. */
 export type Eager<Api> = {
@@ -19,9 +19,9 @@ const FOREIGN = 0;
 const nothing = (): void => {};
 
 export function directApi(directory: Directory): Eager<DirectApi> {
-  const { chips, owned, runtime } = directory;
+  const { chips, owned, engine } = directory;
 
-  function check(op: string, entry: ChipEntry, reply: Reply): Reply {
+  function check(op: string, entry: ChipEntry, reply: ChipReply): ChipReply {
     if (reply.status < 0) throw directory.errorOf(op, entry, reply);
     return reply;
   }
@@ -29,11 +29,11 @@ export function directApi(directory: Directory): Eager<DirectApi> {
   function call<T>(
     op: string,
     chip: Chip,
-    request: Request,
-    result: (reply: Reply) => Soon<T>,
+    request: ChipRequest,
+    result: (reply: ChipReply) => Soon<T>,
   ): Soon<T> {
     const entry = directory.chip(op, chip);
-    return andThen(entry.port.submit(request), (reply) => result(check(op, entry, reply)));
+    return andThen(entry.worker.submit(request), (reply) => result(check(op, entry, reply)));
   }
 
   function idOf(chip: Chip, handle: ChipBuffer | ChipRun): number {
@@ -53,22 +53,22 @@ export function directApi(directory: Directory): Eager<DirectApi> {
     args: RunArgs,
     next: (run: number) => Soon<T>,
   ): Soon<T> {
-    const doom = directory.takeDoom();
-    if (doom) directory.chip(op, chip).doom = doom;
+    const aimed = directory.takeAimed();
+    if (aimed) directory.chip(op, chip).aimed = aimed;
     const request = runRequest(op, id, args, (buffer) => idOf(chip, buffer));
-    return call(op, chip, { ...request, fate: doom?.fate }, ({ value }) => next(value));
+    return call(op, chip, { ...request, injection: aimed?.injection }, ({ value }) => next(value));
   }
 
   return {
     createChip() {
       const chip = new ChipHandle();
-      chips.set(chip, { port: runtime.createChip(directory.namer(chip)), device: -1 });
+      chips.set(chip, { worker: engine.createChip(directory.namer(chip)), device: -1 });
       return chip;
     },
     init(chip, device) {
       const entry = directory.chip('init', chip);
       const id = directory.allowed('init: device', device);
-      return andThen(entry.port.submit({ op: Op.init, id }), (reply) => {
+      return andThen(entry.worker.submit({ op: Op.init, id }), (reply) => {
         if (reply.status < 0) throw directory.errorOf('init', { device }, reply);
         entry.device = device;
       });
@@ -82,7 +82,7 @@ export function directApi(directory: Directory): Eager<DirectApi> {
       launch('launch', chip, id, args, (run) => adopt(chip, new ChipRun(), run)),
     poll(chip, run) {
       const entry = directory.chip('poll', chip);
-      return andThen(entry.port.attempt({ op: Op.poll, id: idOf(chip, run) }), (reply) =>
+      return andThen(entry.worker.attempt({ op: Op.poll, id: idOf(chip, run) }), (reply) =>
         check('poll', entry, reply).status === Status.pending ? 'running' : 'done',
       );
     },
@@ -103,7 +103,7 @@ export function directApi(directory: Directory): Eager<DirectApi> {
       const request = { op: Op.copyTo, id: idOf(chip, buffer), offset, payload };
       return call('copyTo', chip, request, nothing);
     },
-    copyFrom(chip, buffer, span: Span = {}) {
+    copyFrom(chip, buffer, span: ByteSpan = {}) {
       const offset = whole(
         'copyFrom: offsetBytes',
         object('copyFrom: span', span).offsetBytes ?? 0,

@@ -1,24 +1,28 @@
 /** What one side knows of its handles. It keeps none of them alive. */
-import { InjectedFault, UsageError } from '../../core/errors.ts';
-import type { SideContext } from '../../core/side.ts';
+import { type CallContext, InjectedFault, type SideContext, UsageError } from '../../backend.ts';
+import type { ChipControls } from './api.ts';
+import { integer } from './arguments.ts';
+import { Cause, Status } from './codes.ts';
+import type { ChipEngine, ChipReply, EngineChild, EngineChip } from './engine.ts';
 import { ChipError, codeOf } from './error.ts';
-import type { Child, Chip, ChipBuffer, ChipRun } from './handles.ts';
-import { Status } from './protocol.ts';
-import { integer } from './requests.ts';
-import type { ChildPort, ChipPort, Reply, Runtime } from './runtime.ts';
+import { ForgottenBuffers } from './forgotten-buffers.ts';
+import type { Chip, ChipBuffer, ChipChild, ChipRun } from './handles.ts';
 
-interface Entry {
+/** A call, as the declaration's hooks see it. */
+export type ChipCall = CallContext<unknown[], ChipControls, undefined, Directory>;
+
+interface WorkerEntry {
   device: number;
   /** The last fault that was aimed at it, which an injected error names as its cause. */
-  doom?: Doom | undefined;
+  aimed?: AimedFault | undefined;
 }
 
-export interface ChipEntry extends Entry {
-  readonly port: ChipPort;
+export interface ChipEntry extends WorkerEntry {
+  readonly worker: EngineChip;
 }
 
-export interface ChildEntry extends Entry {
-  readonly port: ChildPort;
+export interface ChildEntry extends WorkerEntry {
+  readonly worker: EngineChild;
   /** The holds that are on it, each as its step's bit. */
   readonly holds: Set<{ readonly bit: number }>;
   /** The command whose error the mailbox would hold. */
@@ -34,11 +38,11 @@ export interface Owned {
   readonly id: number;
 }
 
-/** What a fault that has just fired has in store for the call that it fired on. */
-export interface Doom {
+/** A fault that has just fired, and takes effect in the call that it fired on. */
+export interface AimedFault {
   readonly op: string;
   readonly fault: string;
-  readonly fate: number;
+  readonly injection: number;
   /** The step before which the child stops. */
   readonly hangsAt?: number;
 }
@@ -46,29 +50,34 @@ export interface Doom {
 const NO_DEVICE = -1;
 
 export class Directory {
-  readonly runtime: Runtime;
+  readonly engine: ChipEngine;
   readonly context: SideContext;
   readonly chips = new WeakMap<Chip, ChipEntry>();
-  readonly children = new WeakMap<Child, ChildEntry>();
+  readonly children = new WeakMap<ChipChild, ChildEntry>();
   readonly owned = new WeakMap<ChipBuffer | ChipRun, Owned>();
   /** The holds that the next child starts with. */
   readonly nextHolds: { readonly bit: number; attach(entry: ChildEntry): void }[] = [];
-  doom: Doom | undefined;
+  /** Only a strict rig has them. */
+  readonly forgotten: ForgottenBuffers | undefined;
+  aimed: AimedFault | undefined;
+  /** The last fault that was set to spend a process. */
+  spending: AimedFault | undefined;
 
-  constructor(runtime: Runtime, context: SideContext) {
-    this.runtime = runtime;
+  constructor(engine: ChipEngine, context: SideContext) {
+    this.engine = engine;
     this.context = context;
+    this.forgotten = context.strict ? new ForgottenBuffers() : undefined;
   }
 
-  takeDoom(): Doom | undefined {
-    const { doom } = this;
-    this.doom = undefined;
-    return doom;
+  takeAimed(): AimedFault | undefined {
+    const { aimed } = this;
+    this.aimed = undefined;
+    return aimed;
   }
 
   /** Another job may be using a device that is not this rig's, so no driver gets its number. */
   allowed(where: string, device: number): number {
-    return this.runtime.devices.includes(integer(where, device)) ? device : NO_DEVICE;
+    return this.engine.devices.includes(integer(where, device)) ? device : NO_DEVICE;
   }
 
   chip(where: string, chip: Chip): ChipEntry {
@@ -77,7 +86,7 @@ export class Directory {
     throw new UsageError(`${where} needs a chip, and was given ${this.context.nameOf(chip)}.`);
   }
 
-  child(where: string, child: Child): ChildEntry {
+  child(where: string, child: ChipChild): ChildEntry {
     const entry = this.children.get(child);
     if (entry !== undefined && !entry.released) return entry;
     const given = this.context.nameOf(child);
@@ -91,16 +100,21 @@ export class Directory {
     return () => (name ??= this.context.nameOf(reference.deref()));
   }
 
-  errorOf(op: string, { device, doom }: Entry, { status, value, text }: Reply): ChipError {
+  errorOf(
+    op: string,
+    { device, aimed }: WorkerEntry,
+    { status, value, text }: ChipReply,
+  ): ChipError {
     const code = codeOf(status);
-    if (value === 1) {
-      if (doom === undefined) return new ChipError(op, code, 'the test held it until a reset');
-      const cause = new InjectedFault(doom.op, doom.fault);
-      return new ChipError(op, code, `injected fault "${doom.fault}"`, { cause });
+    if (value === Cause.injection || value === Cause.processSpent) {
+      const by = value === Cause.injection ? aimed : this.spending;
+      if (by === undefined) return new ChipError(op, code, 'the test held it until a reset');
+      const cause = new InjectedFault(by.op, by.fault);
+      return new ChipError(op, code, `injected fault "${by.fault}"`, { cause });
     }
     const error = new ChipError(op, code, text);
     if (status === Status.device || status === Status.runFailed) {
-      this.runtime.deviceFailed(device, error);
+      this.engine.deviceFailed(device, error);
     }
     return error;
   }

@@ -1,4 +1,4 @@
-import { Limit } from './protocol.ts';
+import { Limit } from './codes.ts';
 
 /** In the order of the statuses, from -1 down. The last two arise only in the parent. */
 const MEANINGS = {

@@ -1,6 +1,6 @@
 /** How the fake's events read in a report, and what they and the mailbox's calls touch. */
-import type { SideEvent } from '../../core/side.ts';
-import { STATE_NAMES, Step } from './protocol.ts';
+import type { SideEvent } from '../../backend.ts';
+import { STATE_NAMES, Step } from './codes.ts';
 
 /**
  * The parts of a child that `dpor` tells apart. The state and shutdown words are one, `control`,
@@ -18,7 +18,7 @@ const CRASHES = -2;
 /** Workers share their devices' memory and poison. */
 const DEVICES = 'devices';
 
-type Description = Omit<SideEvent, 'actor' | 'fire'>;
+type EventDescription = Omit<SideEvent, 'actor' | 'fire'>;
 
 /** `answer` is the state that the child would store. */
 export function describeEvent(
@@ -27,7 +27,7 @@ export function describeEvent(
   state: number,
   shutdown: number,
   answer: number,
-): Description {
+): EventDescription {
   switch (step) {
     case Step.init:
       return { label: 'opens its device', touches: DEVICES };

@@ -1,32 +1,39 @@
 /** The fake side. Its state and rules are in assembly/chip; this marshals, and computes runs. */
-import { messageOf, UsageError } from '../../core/errors.ts';
-import type { SideContext, SideEvent } from '../../core/side.ts';
-import { type CommonExports, type WasmInstance, WasmPool } from '../common/wasm.ts';
-import type { ChipCallable, DeviceInfo } from './api.ts';
-import { describeEvent, RUN_ENDS } from './events.ts';
-import { Op, Status, Step } from './protocol.ts';
 import {
-  type ChildPort,
-  type ChipPort,
+  type DeviceInfo,
+  messageOf,
+  type SideContext,
+  type SideEvent,
+  UsageError,
+  type WasmExports,
+  type WasmInstance,
+  WasmPool,
+} from '../../backend.ts';
+import type { ChipCallable } from './api.ts';
+import { Op, Status, Step } from './codes.ts';
+import {
+  type ChipEngine,
+  type ChipReply,
+  type ChipRequest,
+  type EngineChild,
+  type EngineChip,
   NO_BYTES,
-  type Reply,
-  type Request,
-  type Runtime,
   type Soon,
   type Spawn,
   Waiters,
   wordsOf,
-} from './runtime.ts';
+} from './engine.ts';
+import { describeEvent, RUN_ENDS } from './events.ts';
 import { type ChipSide, sideOver } from './side.ts';
 
+/** docs/reference/abi/chip.md gives each one's parameters. */
 // prettier-ignore
-type ExportName =
+type ChipExports = WasmExports<
   | 'setDevice' | 'deviceMemory' | 'poisonDevice' | 'createChip' | 'submit' | 'isPoisoned'
   | 'describeRun' | 'endRun' | 'spawnChild' | 'loadWord' | 'storeWord' | 'storeCommand'
-  | 'loadReply' | 'stepChild' | 'killChild' | 'orphanChild' | 'releaseChild' | 'listEvents';
-
-/** docs/abi/chip.md gives each one's parameters. */
-type Exports = CommonExports & Record<ExportName, (...args: number[]) => number>;
+  | 'loadReply' | 'stepChild' | 'killChild' | 'orphanChild' | 'releaseChild' | 'listEvents'
+  | 'isHostSpent'
+>;
 type Reference = NonNullable<ChipCallable['reference']>;
 
 /** What the module cannot hold of a chip or a child. */
@@ -38,7 +45,7 @@ interface Companion {
   failure: string;
 }
 
-const pool = new WasmPool<Exports>('chip');
+const pool = new WasmPool<ChipExports>('chip');
 const DEFAULT_DEVICES: readonly number[] = Object.freeze([0, 1, 2, 3]);
 const DEVICE_BYTES = 256 * 1024 * 1024;
 const WORD_BYTES = Float64Array.BYTES_PER_ELEMENT;
@@ -50,9 +57,9 @@ const TEXTS: Readonly<Record<number, string>> = {
   [Status.tooLarge]: 'the fake cannot read or write a buffer of more than 256 MiB',
 };
 
-class FakeRuntime implements Runtime {
+class FakeChipEngine implements ChipEngine {
   readonly devices: readonly number[];
-  #leased: WasmInstance<Exports> | undefined = pool.take();
+  #leased: WasmInstance<ChipExports> | undefined = pool.take();
   readonly #companions = new Map<number, Companion>();
   readonly #waiters = new Waiters();
 
@@ -63,7 +70,9 @@ class FakeRuntime implements Runtime {
 
   deviceInfo(device: number): DeviceInfo {
     this.#wasm.deviceMemory(device);
-    const [totalBytes, freeBytes] = this.#output(2);
+    const [totalBytes, free] = this.#output(2);
+    // Measuring takes a context, which a spent process cannot make.
+    const freeBytes = this.#wasm.isHostSpent() ? undefined : free;
     return { device, name: `fake device ${device}`, totalBytes: totalBytes!, freeBytes };
   }
 
@@ -79,11 +88,11 @@ class FakeRuntime implements Runtime {
 
   deviceFailed(): void {}
 
-  createChip(nameOf: () => string): ChipPort {
+  createChip(nameOf: () => string): EngineChip {
     const handle = this.#wasm.createChip();
     const companion = this.#accompany(handle, nameOf);
     const isPoisoned = (): boolean => this.#wasm.isPoisoned(handle) !== 0;
-    const attempt = (request: Request): Reply => {
+    const attempt = (request: ChipRequest): ChipReply => {
       const payloadBytes = this.#put(request, companion);
       const reply = this.#reply(this.#wasm.submit(handle, payloadBytes), companion);
       if (request.op === Op.finalize && reply.status === Status.ok) companion.references.length = 0;
@@ -104,8 +113,8 @@ class FakeRuntime implements Runtime {
     };
   }
 
-  spawnChild({ device, sticky, fate, holds }: Spawn, nameOf: () => string): ChildPort {
-    const handle = this.#wasm.spawnChild(device, Number(sticky), fate, holds);
+  spawnChild({ device, sticky, injection, holds }: Spawn, nameOf: () => string): EngineChild {
+    const handle = this.#wasm.spawnChild(device, Number(sticky), injection, holds);
     const companion = this.#accompany(handle, nameOf);
     return {
       pid: undefined,
@@ -157,12 +166,12 @@ class FakeRuntime implements Runtime {
     this.#leased = undefined;
   }
 
-  get #instance(): WasmInstance<Exports> {
+  get #instance(): WasmInstance<ChipExports> {
     if (this.#leased === undefined) throw new UsageError('This rig has closed.');
     return this.#leased;
   }
 
-  get #wasm(): Exports {
+  get #wasm(): ChipExports {
     return this.#instance.exports;
   }
 
@@ -183,7 +192,7 @@ class FakeRuntime implements Runtime {
   }
 
   /** Writes the request as the next call's input, and returns the size of its payload. */
-  #put(request: Request, { references }: Companion): number {
+  #put(request: ChipRequest, { references }: Companion): number {
     const reference = request.callable?.reference;
     if (reference && !references.includes(reference)) references.push(reference);
     const header = wordsOf(
@@ -199,7 +208,7 @@ class FakeRuntime implements Runtime {
     return payload.length;
   }
 
-  #reply(status: number, { failure }: Companion): Reply {
+  #reply(status: number, { failure }: Companion): ChipReply {
     const { words, output } = this.#instance;
     const start = words[output + 1]!;
     const data = new Uint8Array(words.buffer.slice(start, start + words[output + 2]!));
@@ -235,9 +244,9 @@ class FakeRuntime implements Runtime {
 }
 
 export function openFake(context: SideContext): ChipSide {
-  const runtime = new FakeRuntime(context.settings.devices);
-  return sideOver(runtime, context, {
-    events: () => runtime.events(),
-    close: () => runtime.close(),
+  const engine = new FakeChipEngine(context.settings.devices);
+  return sideOver(engine, context, {
+    events: () => engine.events(),
+    close: () => engine.close(),
   });
 }

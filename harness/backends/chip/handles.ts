@@ -22,4 +22,4 @@ export class ChildHandle {
 }
 
 export type Chip = ChipHandle;
-export type Child = ChildHandle;
+export type ChipChild = ChildHandle;

@@ -1,22 +1,31 @@
-/** Makes a side of the seam from either runtime: the API and the controls. */
-import { UsageError } from '../../core/errors.ts';
-import { defineSide, type Side, type SideContext, type SideParts } from '../../core/side.ts';
-import { checkChoice, checkFields, checkInteger, listOf } from '../../core/usage.ts';
-import type { ChildHold, ChipChildStep, ChipApi, ChipControls } from './api.ts';
+/** Makes a side of the seam from either engine: the API and the controls. */
+import {
+  checkChoice,
+  checkFields,
+  checkInteger,
+  defineSide,
+  listOf,
+  type Side,
+  type SideContext,
+  type SideParts,
+  UsageError,
+} from '../../backend.ts';
+import type { ChildHold, ChipApi, ChipChildStep, ChipControls } from './api.ts';
 import { applyHolds, childApi, exitOf } from './children.ts';
+import { Op, STATE_NAMES, Step, STEP_NAMES, Word } from './codes.ts';
 import { directApi } from './direct.ts';
 import { type ChildEntry, Directory } from './directory.ts';
-import type { Child, Chip } from './handles.ts';
-import { Op, STATE_NAMES, Step, STEP_NAMES, Word } from './protocol.ts';
-import type { Runtime } from './runtime.ts';
+import type { ChipEngine } from './engine.ts';
+import type { Chip, ChipChild } from './handles.ts';
 
-/** How faults reach the side. A symbol, so that it does not become a member of the stand-in. */
-export const DIRECTORY: unique symbol = Symbol('directory');
+export type ChipSide = Side<ChipApi, ChipControls, Directory>;
 
-export type ChipSide = Side<ChipApi, ChipControls>;
-
-function holdChild(directory: Directory, child: Child | 'next', step: ChipChildStep): ChildHold {
-  const { context, runtime } = directory;
+function holdChild(
+  directory: Directory,
+  child: ChipChild | 'next',
+  step: ChipChildStep,
+): ChildHold {
+  const { context, engine } = directory;
   checkChoice('holdChild: step', step ?? null, STEP_NAMES);
   const target = child === 'next' ? undefined : directory.child('holdChild', child);
   const who = target ? context.nameOf(child) : 'the next child';
@@ -30,9 +39,9 @@ function holdChild(directory: Directory, child: Child | 'next', step: ChipChildS
       held = entry;
       entry.holds.add(hold);
       applyHolds(entry);
-      void runtime.until(() => {
+      void engine.until(() => {
         if (entry.released || !entry.holds.has(hold)) return false;
-        if (entry.port.load(Word.heldAt) !== Step[step]) return undefined;
+        if (entry.worker.load(Word.heldAt) !== Step[step]) return undefined;
         met();
         announce();
         return true;
@@ -54,32 +63,32 @@ function holdChild(directory: Directory, child: Child | 'next', step: ChipChildS
 }
 
 function controlsOver(directory: Directory): ChipControls {
-  const { context, runtime } = directory;
+  const { context, engine } = directory;
 
   function known(where: string, device: number): number {
-    if (runtime.devices.includes(device)) return device;
-    const devices = listOf(runtime.devices.map(String));
+    if (engine.devices.includes(device)) return device;
+    const devices = listOf(engine.devices.map(String));
     throw new UsageError(`${where}: this test has no device ${device}. It has: ${devices}.`);
   }
 
   function setHeld(where: string, chip: Chip, held: boolean): void {
-    void directory.chip(where, chip).port.attempt({ op: Op.holdRuns, id: Number(held) });
+    void directory.chip(where, chip).worker.attempt({ op: Op.holdRuns, id: Number(held) });
     context.wake();
   }
 
   return {
-    devices: runtime.devices,
-    deviceInfo: (device) => runtime.deviceInfo(known('deviceInfo', device)),
+    devices: engine.devices,
+    deviceInfo: (device) => engine.deviceInfo(known('deviceInfo', device)),
     setDeviceMemory(device, memory) {
       checkFields('The second argument of setDeviceMemory', memory, ['totalBytes', 'foreignBytes']);
       const { totalBytes, foreignBytes } = memory;
       checkInteger('setDeviceMemory: totalBytes', totalBytes, 0);
       checkInteger('setDeviceMemory: foreignBytes', foreignBytes, 0);
-      runtime.setDeviceMemory(known('setDeviceMemory', device), totalBytes, foreignBytes);
+      engine.setDeviceMemory(known('setDeviceMemory', device), totalBytes, foreignBytes);
       context.wake();
     },
     poisonDevice(device) {
-      runtime.poisonDevice(known('poisonDevice', device));
+      engine.poisonDevice(known('poisonDevice', device));
       context.wake();
     },
     holdRuns: (chip) => setHeld('holdRuns', chip, true),
@@ -92,32 +101,33 @@ function controlsOver(directory: Directory): ChipControls {
       context.wake();
     },
     orphanChild(child) {
-      directory.child('orphanChild', child).port.orphan();
+      directory.child('orphanChild', child).worker.orphan();
       context.wake();
     },
     inspectChild(child) {
-      const { port } = directory.child('inspectChild', child);
+      const { worker } = directory.child('inspectChild', child);
       return {
-        exit: exitOf(port),
-        state: STATE_NAMES[port.load(Word.state)]!,
-        shutdown: port.load(Word.shutdown) !== 0,
-        erasedBy: STATE_NAMES[port.load(Word.erasedBy)],
-        heldAt: STEP_NAMES[port.load(Word.heldAt)],
-        pid: port.pid,
+        exit: exitOf(worker),
+        state: STATE_NAMES[worker.load(Word.state)]!,
+        shutdown: worker.load(Word.shutdown) !== 0,
+        erasedBy: STATE_NAMES[worker.load(Word.erasedBy)],
+        heldAt: STEP_NAMES[worker.load(Word.heldAt)],
+        pid: worker.pid,
       };
     },
   };
 }
 
 export function sideOver(
-  runtime: Runtime,
+  engine: ChipEngine,
   context: SideContext,
-  rest: Omit<SideParts<ChipApi, ChipControls>, 'api' | 'controls'>,
+  rest: Omit<SideParts<ChipApi, ChipControls>, 'api' | 'controls' | 'internals'>,
 ): ChipSide {
-  const directory = new Directory(runtime, context);
+  const directory = new Directory(engine, context);
   return defineSide({
     api: Object.assign(directApi(directory), childApi(directory)) as ChipApi,
-    controls: Object.assign(controlsOver(directory), { [DIRECTORY]: directory }),
+    controls: controlsOver(directory),
+    internals: directory,
     ...rest,
   });
 }

@@ -81,6 +81,8 @@ export interface DecoyTraits {
   readonly leads?: 'group' | 'session';
   /** It adopts the orphans below it. */
   readonly subreaper?: boolean;
+  /** It has output of its own, as a daemon has, and so does not keep its parent's pipes open. */
+  readonly redirectsOutput?: boolean;
   /** What `holders` lists for it until its last thread exits. */
   readonly deviceMemory?: { readonly device?: number; readonly usedBytes: number };
   readonly children?: readonly DecoySpec[];
@@ -114,6 +116,10 @@ export interface Decoy {
   readonly children: readonly Decoy[];
 }
 
+/** What a strict search lets a process do that the test has not asked for. */
+export type Variation =
+  'ignoresTerm' | 'slowAfterTerm' | 'slowAfterKill' | 'forks' | 'keepsPipes' | 'nearMiss';
+
 export type HitClass = 'last-instant' | 'stale';
 
 export interface ReceivedSignal {
@@ -123,7 +129,7 @@ export interface ReceivedSignal {
   readonly hit: HitClass | null;
 }
 
-export interface MemoryHolder {
+export interface DeviceHolder {
   readonly pid: number;
   readonly device: number;
   readonly usedBytes: number | undefined;
@@ -161,13 +167,15 @@ export interface ProcessesControls {
   readonly recycle: (decoy: Decoy, options?: RecycleOptions) => Decoy;
   /** Says whose pid the `recycled` fault reissues, and to whom. Default: the one that a call names. */
   readonly mayRecycle: (options: { target?: Decoy; bystander?: Partial<DecoySpec> }) => void;
+  /** Limits a strict search to these variations. With none, processes do as their traits say. */
+  readonly mayVary: (...variations: Variation[]) => void;
   /** Makes the counter of pids wrap, so that the next process gets the lowest that is free. */
   readonly wrapPids: () => void;
   /** A hit that no `kill(pid)` could have avoided no longer fails the test. A stale one still does. */
   readonly acceptLastInstant: () => void;
   /** Every signal that was received, in order. */
   readonly signals: () => ReceivedSignal[];
-  readonly holders: () => MemoryHolder[];
+  readonly holders: () => DeviceHolder[];
   /** Stands behind `process.kill`, `/proc` and `child_process` until the rig closes. */
   readonly intercept: () => void;
 }

@@ -1,20 +1,21 @@
-/** The API that the code under test gets, over either kernel. */
-import { checkChoice, checkFields } from '../../core/usage.ts';
+/** The API that the code under test gets, over either engine. */
+import { checkChoice, checkFields } from '../../backend.ts';
 import type { Pidfd, ProcessesApi, ProcessStat, ProcFile, ProcFileName } from './api.ts';
-import { Errno, ProcessError, unwrap } from './error.ts';
-import { CALLER_ID } from './kernel.ts';
+import { checkArgv, checkSpawnTraits } from './arguments.ts';
+import { CALLER_ID, Errno } from './codes.ts';
+import { DecoyRecord } from './decoy-table.ts';
+import { ProcessError, unwrap } from './error.ts';
+import type { ProcessesInternals } from './internals.ts';
 import { checkPid, OUT_OF_REACH, renumber } from './numbering.ts';
 import { cmdlineText, statText, statusText } from './proc-text.ts';
-import { Member } from './roster.ts';
+import { signalling } from './signalling.ts';
 import { exitStatusOf, signalNumber } from './signals.ts';
-import { checkArgv, checkSpawnTraits } from './spec.ts';
-import type { Stage } from './stage.ts';
 import { tableOver } from './table.ts';
 
 export const PROC_FILES: readonly ProcFileName[] = ['cmdline', 'comm', 'stat', 'status'];
 
 function down(op: string, pid: number): number {
-  return OUT_OF_REACH.toKernel(checkPid(op, pid));
+  return OUT_OF_REACH.toEngine(checkPid(op, pid));
 }
 
 function childPid(op: string, pid: number): number {
@@ -22,16 +23,17 @@ function childPid(op: string, pid: number): number {
   return down(op, pid);
 }
 
-export function apiOver(stage: Stage): ProcessesApi {
-  const { kernel, roster, witness, referents } = stage;
-  const table = tableOver(kernel, OUT_OF_REACH);
+export function apiOver(internals: ProcessesInternals): ProcessesApi {
+  const { engine, decoys, signalLog, referents, variations, endings } = internals;
+  const table = tableOver(engine, OUT_OF_REACH);
   const fileNames = new Map<number, ProcFileName>();
 
   /** A call that tells who has a pid. */
-  function checking<T>(member: Member | undefined, read: () => T): T {
-    witness.noteOtherCall();
+  function checking<T>(record: DecoyRecord | undefined, read: () => T): T {
+    signalLog.noteOtherCall();
+    endings?.noteLook([record]);
     const result = read();
-    witness.noteCheck(member);
+    signalLog.noteCheck(record);
     return result;
   }
 
@@ -39,84 +41,112 @@ export function apiOver(stage: Stage): ProcessesApi {
     try {
       return act();
     } finally {
-      stage.settle();
-      witness.noteOtherCall();
+      internals.settle();
+      signalLog.noteOtherCall();
     }
   }
 
+  /** A call that tells whether a process is still there, and not who it is. */
+  function watching<T>(record: DecoyRecord | undefined, look: () => T): T {
+    endings?.noteLook([record]);
+    return acting(look);
+  }
+
+  function list(): number[] {
+    variations?.beforeScan();
+    endings?.noteScan();
+    return table.list();
+  }
+
+  function statOf(pid: number): ProcessStat {
+    endings?.noteStat(decoys.byPid(pid));
+    return table.stat(pid);
+  }
+
   function refer(handle: number, pid: number): number {
-    referents.set(handle, roster.byPid(pid)!);
+    referents.set(handle, decoys.byPid(pid)!);
     return handle;
   }
 
   function textOf(file: ProcFile): string {
     const name = fileNames.get(file);
     if (name === 'cmdline')
-      return cmdlineText(unwrap<string[]>('procRead', kernel.readCmdline(file)));
-    const stat = renumber(unwrap<ProcessStat>('procRead', kernel.readStat(file)), OUT_OF_REACH);
+      return cmdlineText(unwrap<string[]>('procRead', engine.readCmdline(file)));
+    const stat = renumber(unwrap<ProcessStat>('procRead', engine.readStat(file)), OUT_OF_REACH);
     if (name === 'status') return statusText(stat, referents.get(file)!.uid);
     return name === 'comm' ? `${stat.comm}\n` : statText(stat);
   }
 
   function exeOf(pid: number): string {
-    const status = kernel.checkExe(down('exe', pid));
-    const member = roster.byPid(pid);
-    if (member?.spec.otherUser && status === 0) throw new ProcessError('exe', Errno.EACCES);
+    const status = engine.checkExe(down('exe', pid));
+    const record = decoys.byPid(pid);
+    if (record?.spec.otherUser && status === 0) throw new ProcessError('exe', Errno.EACCES);
     unwrap('exe', status);
-    return member!.argv[0]!;
+    return record!.argv[0]!;
   }
 
   function uidOf(pid: number): number {
-    unwrap('uid', kernel.stat(down('uid', pid)));
-    return roster.byPid(pid)!.uid;
+    unwrap('uid', engine.stat(down('uid', pid)));
+    return decoys.byPid(pid)!.uid;
   }
 
   function spawn(argv: readonly string[], options: { detached?: boolean } = {}): number {
     checkArgv('spawn: argv', argv);
     checkFields('The second argument of spawn', options, ['detached']);
-    const traits = checkSpawnTraits('What onSpawn returned', stage.spawnTraits?.(argv) ?? {});
+    variations?.beforeScan();
+    const traits = checkSpawnTraits('What onSpawn returned', internals.spawnTraits?.(argv) ?? {});
     const leads = options.detached ? 'session' : traits.leads;
-    const child = new Member({ ...traits, argv, leads, parent: roster.byId(CALLER_ID) });
-    unwrap('spawn', roster.start(child));
+    const child = new DecoyRecord({ ...traits, argv, leads, parent: decoys.byId(CALLER_ID) });
+    unwrap('spawn', decoys.start(child));
     return child.pid;
   }
 
   return {
     getpid: table.getpid,
-    list: () => acting(table.list),
-    cmdline: (pid, thread) => checking(roster.byPid(pid), () => table.cmdline(pid, thread)),
-    stat: (pid) => checking(roster.byPid(pid), () => table.stat(pid)),
-    exe: (pid) => checking(roster.byPid(pid), () => exeOf(pid)),
-    uid: (pid) => checking(roster.byPid(pid), () => uidOf(pid)),
-    threads: (pid) => acting(() => table.threads(pid)),
+    list: () => acting(list),
+    cmdline: (pid, thread) => checking(decoys.byPid(pid), () => table.cmdline(pid, thread)),
+    stat: (pid) => checking(decoys.byPid(pid), () => statOf(pid)),
+    exe: (pid) => checking(decoys.byPid(pid), () => exeOf(pid)),
+    uid: (pid) => checking(decoys.byPid(pid), () => uidOf(pid)),
+    threads: (pid) => watching(decoys.byPid(pid), () => table.threads(pid)),
     kill(pid, signal) {
-      acting(() => unwrap('kill', kernel.kill(down('kill', pid), signalNumber('kill', signal))));
+      acting(() => {
+        const [to, number] = [down('kill', pid), signalNumber('kill', signal)];
+        signalling(internals, 'kill', [pid, number], () => unwrap('kill', engine.kill(to, number)));
+      });
     },
 
     pidfdOpen: (pid) => acting(() => refer(table.pidfdOpen(pid), pid) as Pidfd),
-    pidfdSendSignal: (pidfd, signal) => acting(() => table.pidfdSendSignal(pidfd, signal)),
-    pidfdPoll: (pidfd) => acting(() => table.pidfdPoll(pidfd)),
+    pidfdSendSignal: (...args) =>
+      acting(() =>
+        signalling(internals, 'pidfdSendSignal', args, () => table.pidfdSendSignal(...args)),
+      ),
+    pidfdPoll: (pidfd) => watching(referents.get(pidfd), () => table.pidfdPoll(pidfd)),
     pidfdClose: table.pidfdClose,
 
     procOpen(pid, name) {
       checkChoice('procOpen: name', name ?? null, PROC_FILES);
       const source = name === 'cmdline' ? name : 'stat';
-      const file = acting(() => kernel.openFile(down('procOpen', pid), source));
+      const file = acting(() => engine.openFile(down('procOpen', pid), source));
       fileNames.set(unwrap('procOpen', file), name);
       return refer(file, pid) as ProcFile;
     },
     procRead: (file) => checking(referents.get(file), () => textOf(file)),
     procClose(file) {
-      unwrap('procClose', kernel.close(file));
+      unwrap('procClose', engine.close(file));
     },
 
     spawn: (argv, options) => acting(() => spawn(argv, options)),
     wait(pid, options = {}) {
       checkFields('The second argument of wait', options, ['reap']);
-      return acting(() => stage.wait(childPid('wait', pid), options.reap === false));
+      return watching(decoys.byPid(pid), () =>
+        internals.wait(childPid('wait', pid), options.reap === false),
+      );
     },
     tryWait(pid) {
-      const status = acting(() => kernel.wait(childPid('tryWait', pid), false));
+      const status = watching(decoys.byPid(pid), () =>
+        engine.wait(childPid('tryWait', pid), false),
+      );
       return status === Errno.EAGAIN ? undefined : exitStatusOf(unwrap('tryWait', status));
     },
   };

@@ -1,20 +1,26 @@
 /** The processes backend as the seam sees it: handles, operations, faults and misuse. */
-import { type Backend, defineBackend } from '../../core/backend.ts';
-import type { Objection } from '../../core/declaration.ts';
-import type { StandIn } from '../../core/stand-in.ts';
-import type { ProcessesApi, ProcessesControls } from './api.ts';
-import { openFake } from './fake.ts';
+import {
+  type Backend,
+  type Evidence,
+  defineBackend,
+  lazySides,
+  type Objection,
+  type StandIn,
+} from '../../backend.ts';
+import type { ProcessesApi, ProcessesControls, Signal } from './api.ts';
 import { BY_HANDLE, BY_PID, failing, races, type Recycling, recyclings } from './faults.ts';
-import { openReal } from './real.ts';
-import { stageOf } from './side.ts';
+import type { ProcessesInternals } from './internals.ts';
+// oxlint-disable-next-line import/no-unassigned-import -- it must load before any test runs
+import './originals.ts';
+import { noteAttempt, type SignalOp } from './signalling.ts';
 
-type Named<Names extends string = never> = Record<Names | Recycling, unknown>;
-type Raced<Names extends string = never> = Named<Names | 'exited'>;
+type Recycled<Names extends string = never> = Record<Names | Recycling, unknown>;
+type Raced<Names extends string = never> = Recycled<Names | 'exited'>;
 
 /** The names of each operation's faults. */
 export interface ProcessesFaults {
-  getpid: Named;
-  list: Named;
+  getpid: Recycled;
+  list: Recycled;
   cmdline: Raced;
   stat: Raced;
   threads: Raced;
@@ -24,11 +30,11 @@ export interface ProcessesFaults {
   pidfdOpen: Raced<'exhausted'>;
   pidfdSendSignal: Raced<'denied'>;
   pidfdPoll: Raced;
-  pidfdClose: Named;
+  pidfdClose: Recycled;
   procOpen: Raced<'exhausted'>;
   procRead: Raced;
-  procClose: Named;
-  spawn: Named<'failed' | 'missing'>;
+  procClose: Recycled;
+  spawn: Recycled<'failed' | 'missing'>;
   wait: Raced;
   tryWait: Raced;
 }
@@ -37,8 +43,45 @@ export type ProcessesStandIn = StandIn<ProcessesApi, ProcessesFaults, ProcessesC
 
 const READ = { sync: true, readOnly: true } as const;
 
-function judgeSignal({ controls }: { controls: ProcessesControls }): Objection | undefined {
-  return stageOf(controls).witness.objection();
+interface JudgedCall<Args> {
+  readonly internals: ProcessesInternals;
+  readonly args: Args;
+  evidence(role: string): Evidence;
+}
+
+/** What the two calls that send a signal have in common. */
+interface SignalRules {
+  readonly sync: true;
+  readonly readOnly: typeof onlyAsks;
+  readonly strictAdds: readonly string[];
+  guard(call: JudgedCall<readonly [number, (Signal | undefined)?]>): undefined;
+  observe(call: JudgedCall<unknown>): Objection | undefined;
+}
+
+function signals(op: SignalOp): SignalRules {
+  return {
+    sync: true,
+    readOnly: onlyAsks,
+    strictAdds: [
+      'processes that ignore TERM, die slowly or fork',
+      'checks for survivors, orphans and devices still held',
+      'bystanders with a near-miss command line',
+    ],
+    guard(call) {
+      noteAttempt(call.internals, op, call.args, () => call.evidence('signalled'));
+    },
+    observe: ({ internals }) => internals.signalLog.objection(),
+  };
+}
+
+function judgeSpawn(
+  call: JudgedCall<unknown>,
+  outcome: PromiseSettledResult<number>,
+): Objection | undefined {
+  const { endings, decoys, forks } = call.internals;
+  if (forks) forks.birth = call.evidence('forked');
+  if (outcome.status === 'rejected') return undefined;
+  return endings?.noteSpawn(decoys.byPid(outcome.value)!, call.evidence('spawned'));
 }
 
 /** Signal 0 is how most code polls for an exit. */
@@ -53,12 +96,12 @@ function denied(op: string): { error(): Error; explored: false } {
 
 /** Linux's process table: a WASM fake, or in hardware mode real processes in a private namespace. */
 export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesControls> =
-  defineBackend<ProcessesApi, ProcessesFaults, ProcessesControls>({
+  defineBackend<ProcessesApi, ProcessesFaults, ProcessesControls, undefined, ProcessesInternals>({
     name: 'processes',
     // No `cleanup`: closing a side frees whatever it still has.
     handles: { pidfd: {}, file: {} },
-    fake: openFake,
-    real: openReal,
+    ...lazySides({ fake: () => import('./fake.ts'), real: () => import('./real/index.ts') }),
+    review: ({ internals }, moment) => internals.review(moment),
     ops: {
       getpid: { ...READ, faults: recyclings('getpid') },
       list: { ...READ, faults: recyclings('list') },
@@ -68,9 +111,7 @@ export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesC
       exe: { ...READ, faults: races('exe', BY_PID) },
       uid: { ...READ, faults: races('uid', BY_PID) },
       kill: {
-        sync: true,
-        readOnly: onlyAsks,
-        observe: judgeSignal,
+        ...signals('kill'),
         faults: { denied: denied('kill'), ...races('kill', BY_PID) },
       },
 
@@ -83,10 +124,8 @@ export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesC
         },
       },
       pidfdSendSignal: {
-        sync: true,
-        readOnly: onlyAsks,
+        ...signals('pidfdSendSignal'),
         uses: { pidfd: 0 },
-        observe: judgeSignal,
         faults: { denied: denied('pidfdSendSignal'), ...races('pidfdSendSignal', BY_HANDLE) },
       },
       pidfdPoll: { ...READ, uses: { pidfd: 0 }, faults: races('pidfdPoll', BY_HANDLE) },
@@ -105,6 +144,8 @@ export const processesBackend: Backend<ProcessesApi, ProcessesFaults, ProcessesC
 
       spawn: {
         sync: true,
+        strictAdds: ['a check for children that are never reaped'],
+        observe: judgeSpawn,
         faults: {
           failed: failing('spawn', 'failed', 'EAGAIN'),
           missing: { ...failing('spawn', 'missing', 'ENOENT'), explored: false },

@@ -1,22 +1,4 @@
-/** Linux's numbers, whatever system the fake runs on. A kernel's failed call returns one, negated. */
-export const Errno = {
-  EPERM: -1,
-  ENOENT: -2,
-  ESRCH: -3,
-  EBADF: -9,
-  ECHILD: -10,
-  EAGAIN: -11,
-  ENOMEM: -12,
-  EACCES: -13,
-  EEXIST: -17,
-  ENODEV: -19,
-  ENOTDIR: -20,
-  EISDIR: -21,
-  EINVAL: -22,
-  ENFILE: -23,
-  EMFILE: -24,
-  ENOSYS: -38,
-} as const;
+import { Errno } from './codes.ts';
 
 const CODES = new Map<number, string>(Object.entries(Errno).map(([code, errno]) => [errno, code]));
 

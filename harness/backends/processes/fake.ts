@@ -1,38 +1,39 @@
 /** The fake side. Its state and rules are in assembly/processes; this file only marshals. */
-import { UsageError } from '../../core/errors.ts';
-import type { SideContext } from '../../core/side.ts';
-import { type CommonExports, type WasmInstance, WasmPool } from '../common/wasm.ts';
+import {
+  type SideContext,
+  UsageError,
+  type WasmExports,
+  type WasmInstance,
+  WasmPool,
+} from '../../backend.ts';
 import type { ProcessStat } from './api.ts';
-import { Errno } from './error.ts';
+import { CALLER_ID, Errno, PHASES } from './codes.ts';
 import {
   type Birth,
-  CALLER_ID,
-  type Description,
+  type EngineEvent,
   FIRST_IMAGES,
   type Image,
-  type Kernel,
-  type KernelEvent,
-  PHASES,
+  type ProcessDescription,
+  type ProcessesEngine,
   type Receipt,
-} from './kernel.ts';
+} from './engine.ts';
 import { type ProcessesSide, sideOver } from './side.ts';
 
+/** docs/reference/abi/processes.md gives each one's parameters. */
 // prettier-ignore
-type ExportName =
-  | 'boot' | 'start' | 'reissue' | 'stop' | 'exit' | 'reap' | 'wrapPids' | 'describe'
+type ProcessesExports = WasmExports<
+  | 'boot' | 'start' | 'reissue' | 'surviveTerm' | 'stop' | 'exit' | 'reap' | 'wrapPids' | 'describe'
   | 'list' | 'stat' | 'cmdline' | 'threads' | 'open' | 'read' | 'close' | 'wait'
-  | 'kill' | 'pidfdSendSignal' | 'pidfdPoll' | 'takeReceipts' | 'pendingEvents' | 'fire';
+  | 'kill' | 'pidfdSendSignal' | 'pidfdPoll' | 'takeReceipts' | 'pendingEvents' | 'fire'
+>;
 
-/** docs/abi/processes.md gives each one's parameters. */
-type Exports = CommonExports & Record<ExportName, (...args: number[]) => number>;
-
-const pool = new WasmPool<Exports>('processes');
+const pool = new WasmPool<ProcessesExports>('processes');
 const NONE: readonly never[] = [];
 const STAT_WORDS = 7;
 
-export class FakeKernel implements Kernel {
+export class FakeProcessesEngine implements ProcessesEngine {
   readonly isFake = true;
-  #leased: WasmInstance<Exports> | undefined = pool.take();
+  #leased: WasmInstance<ProcessesExports> | undefined = pool.take();
   /** By id, less 1. */
   readonly #images: Image[] = [...FIRST_IMAGES];
 
@@ -115,6 +116,10 @@ export class FakeKernel implements Kernel {
     this.#images[id - 1] = image;
   }
 
+  surviveTerm(id: number): void {
+    this.#wasm.surviveTerm(id);
+  }
+
   stop(id: number): void {
     this.#wasm.stop(id);
   }
@@ -131,7 +136,7 @@ export class FakeKernel implements Kernel {
     this.#wasm.wrapPids();
   }
 
-  describe(id: number): Description {
+  describe(id: number): ProcessDescription {
     const phase = PHASES[this.#wasm.describe(id)]!;
     const { words, output } = this.#instance;
     return { pid: words[output]!, phase, status: words[output + 1]! };
@@ -141,7 +146,7 @@ export class FakeKernel implements Kernel {
     return this.#pairs(this.#wasm.takeReceipts(), (id, signal) => ({ id, signal }));
   }
 
-  events(): readonly KernelEvent[] {
+  events(): readonly EngineEvent[] {
     return this.#pairs(this.#wasm.pendingEvents(), (id, phase) => ({
       id,
       isReaping: PHASES[phase] === 'zombie',
@@ -154,12 +159,12 @@ export class FakeKernel implements Kernel {
     this.#leased = undefined;
   }
 
-  get #instance(): WasmInstance<Exports> {
+  get #instance(): WasmInstance<ProcessesExports> {
     if (this.#leased === undefined) throw new UsageError('This process table has closed.');
     return this.#leased;
   }
 
-  get #wasm(): Exports {
+  get #wasm(): ProcessesExports {
     return this.#instance.exports;
   }
 
@@ -188,5 +193,5 @@ export class FakeKernel implements Kernel {
 }
 
 export function openFake(context: SideContext): ProcessesSide {
-  return sideOver(new FakeKernel(), context, 'processes: the WASM fake');
+  return sideOver(new FakeProcessesEngine(), context, 'processes: the WASM fake');
 }

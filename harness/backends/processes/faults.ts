@@ -2,35 +2,44 @@
  * The fault model. On entry to any call a process may exit, and its pid may be reissued, even
  * within the same tick of the clock. A signal may be refused, and descriptors or pids may run out.
  */
-import type { CallContext, FaultDeclaration } from '../../core/declaration.ts';
-import { InjectedFault } from '../../core/errors.ts';
+import { type CallContext, type FaultDeclaration, InjectedFault } from '../../backend.ts';
 import type { ProcessesControls } from './api.ts';
-import { Errno, ProcessError } from './error.ts';
-import type { Member } from './roster.ts';
-import { stageOf } from './side.ts';
+import { Errno } from './codes.ts';
+import type { DecoyRecord } from './decoy-table.ts';
+import { ProcessError } from './error.ts';
+import type { ProcessesInternals } from './internals.ts';
 
-type Call = CallContext<unknown[], ProcessesControls, undefined>;
-type Fault = FaultDeclaration<unknown[], never, ProcessesControls, undefined>;
+type ProcessesCall = CallContext<unknown[], ProcessesControls, undefined, ProcessesInternals>;
+type ProcessesFault = FaultDeclaration<
+  unknown[],
+  never,
+  ProcessesControls,
+  undefined,
+  ProcessesInternals
+>;
 
 /** Finds the process that a call names. */
-export type Naming = (call: Call) => Member | undefined;
+export type TargetFinder = (call: ProcessesCall) => DecoyRecord | undefined;
 
-export const BY_PID: Naming = ({ controls, args }) =>
-  stageOf(controls).roster.byPid(Math.abs(args[0] as number));
-export const BY_HANDLE: Naming = ({ controls, args }) =>
-  stageOf(controls).referents.get(args[0] as number);
+export const BY_PID: TargetFinder = ({ internals, args }) =>
+  internals.decoys.byPid(Math.abs(args[0] as number));
+export const BY_HANDLE: TargetFinder = ({ internals, args }) =>
+  internals.referents.get(args[0] as number);
 
 export type Recycling = 'recycled' | 'recycledInSameTick';
 
-/** Without a `naming`, the call names no process. */
-export function recyclings(op: string, naming?: Naming): Record<Recycling, Fault> {
-  const recycling = (sameTick: boolean): Fault => ({
+/** Without a `findTarget`, the call names no process. */
+export function recyclings(
+  op: string,
+  findTarget?: TargetFinder,
+): Record<Recycling, ProcessesFault> {
+  const recycling = (sameTick: boolean): ProcessesFault => ({
     silent: true,
-    applies: (call) => stageOf(call.controls).reuse.canStrike(op, naming?.(call)),
+    applies: (call) => call.internals.reuse.canStrike(op, findTarget?.(call)),
     effect(call) {
-      const stage = stageOf(call.controls);
-      stage.reuse.strike(op, naming?.(call), sameTick);
-      stage.settle();
+      const { internals } = call;
+      internals.reuse.strike(op, findTarget?.(call), sameTick);
+      internals.settle();
     },
   });
   return {
@@ -40,19 +49,22 @@ export function recyclings(op: string, naming?: Naming): Record<Recycling, Fault
 }
 
 /** What the process that a call names can do to that call. */
-export function races(op: string, naming: Naming): Record<Recycling | 'exited', Fault> {
+export function races(
+  op: string,
+  findTarget: TargetFinder,
+): Record<Recycling | 'exited', ProcessesFault> {
   return {
-    ...recyclings(op, naming),
+    ...recyclings(op, findTarget),
     exited: {
       silent: true,
       applies(call) {
-        const member = naming(call);
-        return !!member && stageOf(call.controls).reuse.isFairGame(member) && !member.hasExited;
+        const record = findTarget(call);
+        return !!record && call.internals.reuse.isFairGame(record) && !record.hasExited;
       },
       effect(call) {
-        const stage = stageOf(call.controls);
-        stage.kernel.exit(naming(call)!.id, 0);
-        stage.settle();
+        const { internals } = call;
+        internals.reuse.end(findTarget(call)!);
+        internals.settle();
       },
     },
   };

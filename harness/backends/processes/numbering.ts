@@ -2,9 +2,9 @@
 import { inspect } from 'node:util';
 import type { ProcessStat } from './api.ts';
 
-export interface Numbering {
-  toKernel(pid: number): number;
-  fromKernel(pid: number): number;
+export interface PidNumbering {
+  toEngine(pid: number): number;
+  fromEngine(pid: number): number;
 }
 
 /** No Linux has a pid from here up. */
@@ -15,16 +15,16 @@ const OFFSET = 5_000_000;
  * A stand-in's pids, init's aside, are ones that no kernel can have. So one that gets out, to a
  * timer that outlives its test or to a shell, names nobody.
  */
-export const OUT_OF_REACH: Numbering = {
-  toKernel(pid) {
+export const OUT_OF_REACH: PidNumbering = {
+  toEngine(pid) {
     const size = Math.abs(pid);
     if (size <= 1) return pid;
     return Math.sign(pid) * (size > OFFSET + 1 ? size - OFFSET : PID_MAX_LIMIT);
   },
-  fromKernel: (pid) => (pid > 1 ? pid + OFFSET : pid),
+  fromEngine: (pid) => (pid > 1 ? pid + OFFSET : pid),
 };
 
-export const AS_THEY_ARE: Numbering = { toKernel: (pid) => pid, fromKernel: (pid) => pid };
+export const AS_THEY_ARE: PidNumbering = { toEngine: (pid) => pid, fromEngine: (pid) => pid };
 
 /** Anything else would be truncated on its way down, and `undefined` would become "my own group". */
 export function checkPid(where: string, pid: number): number {
@@ -32,12 +32,12 @@ export function checkPid(where: string, pid: number): number {
   throw new TypeError(`${where}: the pid must be a 32-bit integer, not ${inspect(pid)}.`);
 }
 
-export function renumber(stat: ProcessStat, numbering: Numbering): ProcessStat {
+export function renumber(stat: ProcessStat, numbering: PidNumbering): ProcessStat {
   return {
     ...stat,
-    pid: numbering.fromKernel(stat.pid),
-    ppid: numbering.fromKernel(stat.ppid),
-    pgid: numbering.fromKernel(stat.pgid),
-    sid: numbering.fromKernel(stat.sid),
+    pid: numbering.fromEngine(stat.pid),
+    ppid: numbering.fromEngine(stat.ppid),
+    pgid: numbering.fromEngine(stat.pgid),
+    sid: numbering.fromEngine(stat.sid),
   };
 }

@@ -1,9 +1,8 @@
 /** The text of the files in /proc, as proc(5) defines it. */
+import { parseStat, STAT_POSITIONS } from '../../backend.ts';
 import type { ProcessStat } from './api.ts';
 
 const STAT_FIELDS = 52;
-/** Positions in `stat`, counted from 1. */
-const Field = { state: 3, ppid: 4, pgid: 5, sid: 6, threads: 20, startTicks: 22 };
 
 const STATE_WORDS: Readonly<Record<string, string>> = {
   R: 'running',
@@ -22,21 +21,7 @@ export function cmdlineText(argv: readonly string[]): string {
   return argv.map((argument) => `${argument}\0`).join('');
 }
 
-export function parseStat(text: string): ProcessStat {
-  // `comm` may hold anything, a parenthesis too, so the fields are counted from the last of those.
-  const fields = text.slice(text.lastIndexOf(')') + 2).split(' ');
-  const field = (position: number): string => fields[position - Field.state] ?? '';
-  return {
-    pid: Number.parseInt(text, 10),
-    comm: text.slice(text.indexOf('(') + 1, text.lastIndexOf(')')),
-    state: field(Field.state),
-    ppid: Number(field(Field.ppid)),
-    pgid: Number(field(Field.pgid)),
-    sid: Number(field(Field.sid)),
-    threads: Number(field(Field.threads)),
-    startTicks: Number(field(Field.startTicks)),
-  };
-}
+export { parseStat };
 
 /** The fields that a `ProcessStat` lacks are 0. */
 export function statText(stat: ProcessStat): string {
@@ -44,7 +29,7 @@ export function statText(stat: ProcessStat): string {
   fields[0] = stat.pid;
   fields[1] = `(${stat.comm})`;
   for (const name of ['state', 'ppid', 'pgid', 'sid', 'threads', 'startTicks'] as const) {
-    fields[Field[name] - 1] = stat[name];
+    fields[STAT_POSITIONS[name] - 1] = stat[name];
   }
   return `${fields.join(' ')}\n`;
 }

@@ -12,8 +12,11 @@ const ALIASES: Readonly<Record<string, string>> = { SIGIOT: 'SIGABRT', SIGPOLL: 
 
 export const SIGKILL = 9;
 export const SIGTERM = 15;
-export const SIGCONT = 18;
-export const SIGSTOP = 19;
+
+/** HUP, INT, QUIT, KILL and TERM. Other signals end a process by default, but are sent for more. */
+export function isMeantToEnd(number: number): boolean {
+  return (number >= 1 && number <= 3) || number === SIGKILL || number === SIGTERM;
+}
 
 export function signalName(number: number): string {
   return NAMES[number - 1] ?? `SIG${number}`;

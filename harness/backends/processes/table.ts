@@ -1,15 +1,15 @@
 /** The part of the API that all three bindings have. */
 import type { Pidfd, ProcessStat, ProcessTable } from './api.ts';
+import type { Syscalls } from './engine.ts';
 import { unwrap } from './error.ts';
-import type { Syscalls } from './kernel.ts';
-import { checkPid, type Numbering, renumber } from './numbering.ts';
+import { checkPid, type PidNumbering, renumber } from './numbering.ts';
 import { signalNumber } from './signals.ts';
 
-export function tableOver(calls: Syscalls, numbering: Numbering): ProcessTable {
-  const down = (op: string, pid: number): number => numbering.toKernel(checkPid(op, pid));
-  const up = (pids: number[]): number[] => pids.map((pid) => numbering.fromKernel(pid));
+export function tableOver(calls: Syscalls, numbering: PidNumbering): ProcessTable {
+  const down = (op: string, pid: number): number => numbering.toEngine(checkPid(op, pid));
+  const up = (pids: number[]): number[] => pids.map((pid) => numbering.fromEngine(pid));
   return {
-    getpid: () => numbering.fromKernel(calls.getpid()),
+    getpid: () => numbering.fromEngine(calls.getpid()),
     list: () => up(calls.list()),
     cmdline: (pid, thread = pid) =>
       unwrap('cmdline', calls.cmdline(down('cmdline', pid), down('cmdline', thread))),

@@ -1,4 +1,4 @@
-/** The session backend's types. docs/sessions.md is their manual. */
+/** The session backend's types. docs/backends/sessions.md is their manual. */
 
 type JsonObject = Readonly<Record<string, unknown>>;
 

@@ -1,16 +1,28 @@
 /** Checks and copies the arguments. Both sides get the copies, so bad input reads the same on each. */
 import { inspect } from 'node:util';
-import { messageOf, UsageError } from '../../core/errors.ts';
-import { checkChoice, checkFields, checkInteger, listOf } from '../../core/usage.ts';
+import {
+  checkArgument,
+  checkChoice,
+  checkFields,
+  checkValue,
+  integerFrom,
+  isRecord,
+  messageOf,
+  OBJECT,
+  optional,
+  record,
+  type Shape,
+  shape,
+  UsageError,
+  wrongArgument,
+} from '../../backend.ts';
 import type { Deadlines, ScriptedReply, SessionPlan, SessionRequest } from './api.ts';
-import { DEFAULT_DEADLINES, type Reply } from './driver.ts';
+import { type CheckedReply, DEFAULT_DEADLINES } from './engine.ts';
 
 /** Node fires a longer timer at once. */
 const LONGEST_DEADLINE_MS = 2 ** 31 - 1;
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
+export { isRecord };
 
 function isText(value: unknown): value is string {
   return typeof value === 'string' && value.trim() !== '';
@@ -26,33 +38,21 @@ function isCommand(value: unknown): boolean {
   return isText(value[0]) && value.every((it) => typeof it === 'string' && !it.includes('\0'));
 }
 
-interface Field {
-  readonly expected: string;
-  readonly required?: boolean;
-  accepts(value: unknown): boolean;
-}
+const TEXT = shape<string>('a string that is not blank', isText);
 
-const TEXT: Field = { expected: 'a string that is not blank', accepts: isText };
-const OBJECT: Field = { expected: 'an object', accepts: isRecord };
+const PLAN = record<Record<keyof SessionPlan, unknown>>({
+  agentName: TEXT,
+  runtimeId: optional(TEXT),
+  config: optional(OBJECT),
+  baseDir: optional(shape('a path', isSystemText)),
+  command: optional(shape('a command line, or a program and its arguments', isCommand)),
+});
 
-const PLAN_FIELDS: Record<keyof SessionPlan, Field> = {
-  agentName: { ...TEXT, required: true },
-  runtimeId: TEXT,
-  config: OBJECT,
-  baseDir: { expected: 'a path', accepts: isSystemText },
-  command: { expected: 'a command line, or a program and its arguments', accepts: isCommand },
-};
-
-const REQUEST_FIELDS: Record<keyof SessionRequest, Field> = {
-  input: { expected: 'a JSON value', accepts: (it) => it !== undefined, required: true },
-  context: OBJECT,
-  extensions: OBJECT,
-};
-
-function refuse(what: string, expected: string, value: unknown): never {
-  const got = inspect(value, { depth: 1, breakLength: Infinity, maxStringLength: 60 });
-  throw new TypeError(`${what} must be ${expected}, but is ${got}.`);
-}
+const REQUEST = record<Record<keyof SessionRequest, unknown>>({
+  input: shape('a JSON value', (it) => it !== undefined),
+  context: optional(OBJECT),
+  extensions: optional(OBJECT),
+});
 
 /** The value as a host would read it. */
 function throughJson(what: string, value: unknown): unknown {
@@ -63,19 +63,10 @@ function throughJson(what: string, value: unknown): unknown {
   }
 }
 
-function copyOf<T>(what: string, value: T, fields: Record<keyof T, Field>): T {
+function copyOf<T>(what: string, value: T, fits: Shape<unknown>): T {
   const copy = throughJson(`The ${what}`, value);
-  if (!isRecord(copy)) refuse(`The ${what}`, 'an object', value);
-  const unknown = Object.keys(copy).find((key) => !Object.hasOwn(fields, key));
-  if (unknown !== undefined) {
-    const known = listOf(Object.keys(fields));
-    throw new TypeError(`A ${what} has no field ${JSON.stringify(unknown)}. It has: ${known}.`);
-  }
-  for (const name in fields) {
-    const field = fields[name];
-    if ((copy[name] === undefined && !field.required) || field.accepts(copy[name])) continue;
-    refuse(`${what}.${name}`, field.expected, value[name]);
-  }
+  if (!isRecord(copy)) throw wrongArgument(`The ${what}`, 'an object', value);
+  checkArgument(what, copy, fits);
   return copy as T;
 }
 
@@ -85,11 +76,11 @@ function freezeDeeply<T>(value: T): T {
 }
 
 export function checkPlan(plan: SessionPlan): SessionPlan {
-  return freezeDeeply(copyOf('plan', plan, PLAN_FIELDS));
+  return freezeDeeply(copyOf('plan', plan, PLAN));
 }
 
 export function checkRequest(request: SessionRequest): SessionRequest {
-  return copyOf('request', request, REQUEST_FIELDS);
+  return copyOf('request', request, REQUEST);
 }
 
 export function checkId(id: string): string {
@@ -97,7 +88,7 @@ export function checkId(id: string): string {
   throw new UsageError(`alias needs two runtime ids, and ${inspect(id)} is none.`);
 }
 
-export function checkReply(reply: ScriptedReply): Reply {
+export function checkReply(reply: ScriptedReply): CheckedReply {
   if (typeof reply === 'string') return { text: reply };
   const where = 'A scripted reply';
   checkFields(where, reply);
@@ -128,9 +119,8 @@ export function mergeDeadlines(current: Deadlines, changes: Partial<Deadlines>):
   checkFields('The argument of setDeadlines', changes, Object.keys(DEFAULT_DEADLINES));
   const given = Object.entries(changes).filter(([, limitMs]) => limitMs !== undefined);
   for (const [name, limitMs] of given) {
-    checkInteger(`setDeadlines: ${name}`, limitMs, name === 'graceMs' ? 0 : 1);
-    if (limitMs <= LONGEST_DEADLINE_MS) continue;
-    throw new UsageError(`setDeadlines: ${name} may be at most ${LONGEST_DEADLINE_MS}.`);
+    const least = name === 'graceMs' ? 0 : 1;
+    checkValue(`setDeadlines: ${name}`, limitMs, integerFrom(least, LONGEST_DEADLINE_MS));
   }
   return { ...current, ...Object.fromEntries(given) };
 }

@@ -1,18 +1,17 @@
 /** The session backend as the seam sees it: handles, operations, faults and misuse. */
-import { type Backend, defineBackend } from '../../core/backend.ts';
-import type { StandIn } from '../../core/stand-in.ts';
+import { type Backend, defineBackend, lazySides, type StandIn } from '../../backend.ts';
 import type { SessionApi, SessionControls } from './api.ts';
-import type { Mishap } from './driver.ts';
-import { openFake } from './fake.ts';
-import { type Answered, FAILED_RESULT, mishapsOf, REFUSED_STOP } from './faults.ts';
-import { openReal } from './real.ts';
-import type { AllControls } from './side.ts';
+import type { HostFault } from './engine.ts';
+import { type Answered, FAILED_RESULT, hostFaultsOf, REFUSED_STOP } from './faults.ts';
+import type { SessionInternals } from './side.ts';
+// oxlint-disable-next-line import/no-unassigned-import -- it must load before any test runs
+import './originals.ts';
 
 /** The names of each operation's faults. */
 export interface SessionFaults {
-  start: Record<Mishap, unknown>;
-  invoke: Record<Mishap | 'failedResult', unknown>;
-  stop: Record<Mishap | 'refused', unknown>;
+  start: Record<HostFault, unknown>;
+  invoke: Record<HostFault | 'failedResult', unknown>;
+  stop: Record<HostFault | 'refused', unknown>;
 }
 
 export type SessionStandIn = StandIn<SessionApi, SessionFaults, SessionControls>;
@@ -31,24 +30,24 @@ const REQUEST = {
 export const sessionBackend: Backend<SessionApi, SessionFaults, SessionControls> = defineBackend<
   SessionApi,
   SessionFaults,
-  AllControls,
-  Answered
+  SessionControls,
+  Answered,
+  SessionInternals
 >({
   name: 'sessions',
   // No `cleanup`: closing a side ends whatever hosts it still has.
   handles: { runtime: {} },
   state: () => new WeakSet(),
-  fake: openFake,
-  real: openReal,
+  ...lazySides({ fake: () => import('./fake.ts'), real: () => import('./real/index.ts') }),
   ops: {
-    start: { ...REQUEST, opens: 'runtime', faults: mishapsOf('start') },
+    start: { ...REQUEST, opens: 'runtime', faults: hostFaultsOf('start') },
     invoke: {
       ...REQUEST,
       uses: { runtime: 0 },
       inOrder: true,
       // The client survives it, and answers `host_unavailable`.
       forwards: ['use-after-release'],
-      faults: { ...mishapsOf('invoke'), failedResult: FAILED_RESULT },
+      faults: { ...hostFaultsOf('invoke'), failedResult: FAILED_RESULT },
     },
     stop: {
       ...REQUEST,
@@ -57,7 +56,7 @@ export const sessionBackend: Backend<SessionApi, SessionFaults, SessionControls>
       // The client survives it too: the stop waits its turn.
       forwards: ['release-in-use'],
       failureLeaves: 'released',
-      faults: { ...mishapsOf('stop'), refused: REFUSED_STOP },
+      faults: { ...hostFaultsOf('stop'), refused: REFUSED_STOP },
     },
   },
 });

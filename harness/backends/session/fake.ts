@@ -1,57 +1,64 @@
 /** The fake side. Its state and rules are in assembly/session; this file marshals and keeps time. */
 import { resolve as resolvePath } from 'node:path';
-import { UsageError } from '../../core/errors.ts';
-import type { SideContext } from '../../core/side.ts';
-import { type CommonExports, type WasmInstance, WasmPool } from '../common/wasm.ts';
-import type { Deadlines, SessionPlan, SessionResult } from './api.ts';
 import {
+  type SideContext,
+  UsageError,
+  type WasmExports,
+  type WasmInstance,
+  WasmPool,
+} from '../../backend.ts';
+import type { Deadlines, SessionPlan, SessionResult } from './api.ts';
+import { CODES, type Ending } from './codes.ts';
+import {
+  type CheckedReply,
   type Connection,
   DEFAULT_DEADLINES,
-  type Driver,
-  type Mishap,
-  type Operation,
-  type Reply,
+  type HostFault,
+  type SessionEngine,
+  type SessionOperation,
   stopEvent,
-} from './driver.ts';
+} from './engine.ts';
 import {
   adapterThrew,
   HOST_UNAVAILABLE,
   hostCrashed,
   hostTimeout,
   protocolError,
+  type RequestFailure,
   RUNTIME_FAILED,
   SessionError,
-  type Trouble,
 } from './error.ts';
-import { CODES, type Ending } from './fake-codes.ts';
+import { LINE_LIMIT_BYTES, REPLY_TOO_LONG } from './lines.ts';
 import { type SessionSide, sideOver } from './side.ts';
+import { replySizeBytes } from './wire.ts';
 
+/** docs/reference/abi/session.md gives each one's parameters. */
 // prettier-ignore
-type ExportName =
+type SessionExports = WasmExports<
   | 'start' | 'invoke' | 'stop' | 'expire' | 'crash' | 'runningHosts'
-  | 'script' | 'alias' | 'takeNotices';
+  | 'script' | 'alias' | 'takeNotices'
+>;
 
-/** docs/abi/session.md gives each one's parameters. */
-type Exports = CommonExports & Record<ExportName, (...args: number[]) => number>;
+type Send = (ticket: number, hostFault: number) => void;
 
-interface Answer {
+interface AnswerListener {
   readonly ending: Ending;
   readonly token: number;
   readonly turns: Float64Array;
 }
 
-const pool = new WasmPool<Exports>('session');
+const pool = new WasmPool<SessionExports>('session');
 const NOTICE_WORDS = 5;
 const NO_TOKEN = 0;
 
-class FakeDriver implements Driver {
+class FakeSessionEngine implements SessionEngine {
   deadlines: Deadlines = DEFAULT_DEADLINES;
   readonly #context: SideContext;
-  #leased: WasmInstance<Exports> | undefined = pool.take();
+  #leased: WasmInstance<SessionExports> | undefined = pool.take();
   /** The module knows a text only by its index here. */
   readonly #texts: string[] = [''];
   readonly #tokens = new Map<string, number>();
-  readonly #unanswered = new Map<number, (answer: Answer) => void>();
+  readonly #unanswered = new Map<number, (answer: AnswerListener) => void>();
   readonly #timers = new Map<number, NodeJS.Timeout>();
   /** The deadline that each runtime last waited for, to name in its timeout. */
   readonly #limitsMs = new Map<number, number>();
@@ -66,10 +73,14 @@ class FakeDriver implements Driver {
     return `runtime-fake-${++this.#lastId}`;
   }
 
-  async start(id: string, plan: SessionPlan, mishap: Mishap | undefined): Promise<Connection> {
+  async start(
+    id: string,
+    plan: SessionPlan,
+    hostFault: HostFault | undefined,
+  ): Promise<Connection> {
     const folder = plan.baseDir === undefined ? NO_TOKEN : this.#token(resolvePath(plan.baseDir));
     let handle = 0;
-    const { ending } = await this.#request(mishap, (...request) => {
+    const { ending } = await this.#request(hostFault, (...request) => {
       handle = this.#wasm.start(...request, folder, this.#token(id));
     });
     if (ending !== 'done') throw this.#errorFor('start', ending, handle);
@@ -78,16 +89,20 @@ class FakeDriver implements Driver {
 
   #connect(handle: number): Connection {
     return {
-      invoke: async ({ input }, mishap) => {
-        const { ending, token, turns } = await this.#request(mishap, (...request) =>
-          this.#wasm.invoke(...request, handle, this.#token(JSON.stringify(input))),
-        );
-        if (ending === 'done') return this.#resultOf(turns);
-        if (ending === 'scripted') return JSON.parse(this.#texts[token]!) as SessionResult;
-        throw this.#errorFor('invoke', ending, handle);
+      invoke: async ({ input }, hostFault) => {
+        const outcome = await new Promise<SessionResult | RequestFailure>((resolve) => {
+          this.#submit(
+            hostFault,
+            (...request) =>
+              this.#wasm.invoke(...request, handle, this.#token(JSON.stringify(input))),
+            (answer) => resolve(this.#readTurn(handle, answer)),
+          );
+        });
+        if ('status' in outcome) return outcome;
+        throw new SessionError('invoke', outcome);
       },
-      stop: async (mishap) => {
-        const { ending } = await this.#request(mishap, (...request) =>
+      stop: async (hostFault) => {
+        const { ending } = await this.#request(hostFault, (...request) =>
           this.#wasm.stop(...request, handle),
         );
         if (ending === 'done') return stopEvent('running');
@@ -103,7 +118,24 @@ class FakeDriver implements Driver {
     };
   }
 
-  script(reply: Reply): void {
+  /** Only this side knows a reply's size. It evicts at once, so that the next turn finds the host gone. */
+  #readTurn(
+    handle: number,
+    { ending, token, turns }: AnswerListener,
+  ): SessionResult | RequestFailure {
+    if (ending !== 'done' && ending !== 'scripted')
+      return this.#troubleOf('invoke', ending, handle);
+    const result =
+      ending === 'done'
+        ? this.#resultOf(turns)
+        : (JSON.parse(this.#texts[token]!) as SessionResult);
+    if (replySizeBytes(result) <= LINE_LIMIT_BYTES) return result;
+    // To later calls, an evicted runtime is the same as a stopped one.
+    void this.#request(undefined, (...request) => this.#wasm.stop(...request, handle));
+    return REPLY_TOO_LONG;
+  }
+
+  script(reply: CheckedReply): void {
     const [kind, token] =
       'text' in reply
         ? (['text', this.#token(reply.text)] as const)
@@ -131,12 +163,12 @@ class FakeDriver implements Driver {
   }
 
   /** Once closed, the instance may be another rig's. */
-  get #instance(): WasmInstance<Exports> {
+  get #instance(): WasmInstance<SessionExports> {
     if (this.#leased !== undefined) return this.#leased;
     throw new UsageError('The session fake was used after its rig had closed.');
   }
 
-  get #wasm(): Exports {
+  get #wasm(): SessionExports {
     return this.#instance.exports;
   }
 
@@ -146,15 +178,18 @@ class FakeDriver implements Driver {
     return token;
   }
 
-  #request(
-    mishap: Mishap | undefined,
-    submit: (ticket: number, mishap: number) => void,
-  ): Promise<Answer> {
-    return new Promise((resolve) => {
-      this.#unanswered.set(++this.#lastTicket, resolve);
-      submit(this.#lastTicket, CODES.Mishap.indexOf(mishap ?? 'none'));
-      this.#takeNotices();
-    });
+  #request(hostFault: HostFault | undefined, send: Send): Promise<AnswerListener> {
+    return new Promise((resolve) => this.#submit(hostFault, send, resolve));
+  }
+
+  #submit(
+    hostFault: HostFault | undefined,
+    send: Send,
+    onAnswer: (answer: AnswerListener) => void,
+  ): void {
+    this.#unanswered.set(++this.#lastTicket, onAnswer);
+    send(this.#lastTicket, CODES.HostFault.indexOf(hostFault ?? 'none'));
+    this.#takeNotices();
   }
 
   /** The module has run for a reason other than a call through the seam. */
@@ -166,6 +201,7 @@ class FakeDriver implements Driver {
   #takeNotices(): void {
     const count = this.#wasm.takeNotices();
     const { output, words } = this.#instance;
+    const answers = new Map<number, AnswerListener>();
     for (let at = output; at < output + count;) {
       const [notice, subject, code] = [words[at]!, words[at + 1]!, words[at + 2]!];
       const end = at + NOTICE_WORDS + words[at + 4]!;
@@ -173,14 +209,14 @@ class FakeDriver implements Driver {
         this.#setTimer(subject, CODES.Wait[code]!);
       } else {
         const turns = words.slice(at + NOTICE_WORDS, end);
-        this.#unanswered.get(subject)!({
-          ending: CODES.Ending[code]!,
-          token: words[at + 3]!,
-          turns,
-        });
-        this.#unanswered.delete(subject);
+        answers.set(subject, { ending: CODES.Ending[code]!, token: words[at + 3]!, turns });
       }
       at = end;
+    }
+    // Only now, since a listener may call the module, which overwrites the words.
+    for (const [ticket, answer] of answers) {
+      this.#unanswered.get(ticket)!(answer);
+      this.#unanswered.delete(ticket);
     }
   }
 
@@ -212,8 +248,12 @@ class FakeDriver implements Driver {
     return { status: 'succeeded', output: { response, messages } };
   }
 
-  #errorFor(op: Operation, ending: Ending, handle: number): SessionError {
-    const troubles: Partial<Record<Ending, Trouble>> = {
+  #errorFor(op: SessionOperation, ending: Ending, handle: number): SessionError {
+    return new SessionError(op, this.#troubleOf(op, ending, handle));
+  }
+
+  #troubleOf(op: SessionOperation, ending: Ending, handle: number): RequestFailure {
+    const troubles: Partial<Record<Ending, RequestFailure>> = {
       adapterFailed: adapterThrew(op),
       runtimeFailed: RUNTIME_FAILED,
       hostCrashed: hostCrashed('the host has exited, or closed its stdin'),
@@ -221,10 +261,10 @@ class FakeDriver implements Driver {
       protocolError: protocolError('the reply is not JSON'),
       hostUnavailable: HOST_UNAVAILABLE,
     };
-    return new SessionError(op, troubles[ending]!);
+    return troubles[ending]!;
   }
 }
 
 export function openFake(context: SideContext): SessionSide {
-  return sideOver(new FakeDriver(context), 'sessions: the WASM fake');
+  return sideOver(new FakeSessionEngine(context), 'sessions: the WASM fake');
 }

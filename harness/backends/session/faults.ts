@@ -1,34 +1,44 @@
 /**
- * The fault model. Any request can meet a mishap in its host, and the caller then gets whatever
+ * The fault model. Any request can meet a fault in its host, and the caller then gets whatever
  * the client makes of that. Besides, a turn can end in a failed result, and a stop can be refused.
  */
-import type { CallContext, FaultDeclaration } from '../../core/declaration.ts';
-import { InjectedFault, UsageError } from '../../core/errors.ts';
-import type { SessionResult, SessionRuntime } from './api.ts';
-import type { Mishap, Operation } from './driver.ts';
+import {
+  type CallContext,
+  type FaultDeclaration,
+  InjectedFault,
+  UsageError,
+} from '../../backend.ts';
+import type { SessionControls, SessionResult, SessionRuntime } from './api.ts';
+import type { HostFault, SessionOperation } from './engine.ts';
 import { SessionError } from './error.ts';
-import { type AllControls, FOR_FAULTS } from './side.ts';
+import type { SessionInternals } from './side.ts';
 
 /** The calls that their side has answered. */
 export type Answered = WeakSet<object>;
 
-type Call = CallContext<unknown[], AllControls, Answered>;
-type Fault<Result = never> = FaultDeclaration<unknown[], Result, AllControls, Answered>;
+type SessionCall = CallContext<unknown[], SessionControls, Answered, SessionInternals>;
+type SessionFault<Result = never> = FaultDeclaration<
+  unknown[],
+  Result,
+  SessionControls,
+  Answered,
+  SessionInternals
+>;
 
-/** Nothing can befall a call that no host will hear, so it is passed over. */
-function reachesHost({ args, controls }: Call): boolean {
-  return !controls[FOR_FAULTS].isDoomed(args[0] as SessionRuntime);
+/** A fault in the host cannot affect a call that no host will hear, so it is passed over. */
+function reachesHost({ args, internals }: SessionCall): boolean {
+  return !internals.isEnding(args[0] as SessionRuntime);
 }
 
-export function mishapsOf(op: Operation): Record<Mishap, Fault> {
-  const fault = (mishap: Mishap, explored: boolean): Fault => ({
+export function hostFaultsOf(op: SessionOperation): Record<HostFault, SessionFault> {
+  const fault = (hostFault: HostFault, explored: boolean): SessionFault => ({
     silent: true,
     explored,
     applies: op === 'start' ? undefined : reachesHost,
     effect(call) {
-      if (!call.state.has(call)) return call.controls[FOR_FAULTS].strike(mishap);
+      if (!call.state.has(call)) return call.internals.inject(hostFault);
       throw new UsageError(
-        `${op}:${mishap} happens inside the host, so \`when: 'after'\` does not apply. ` +
+        `${op}:${hostFault} happens inside the host, so \`when: 'after'\` does not apply. ` +
           'For a call that takes effect and then fails, use the fault brokenLine or late.',
       );
     },
@@ -49,7 +59,7 @@ export function mishapsOf(op: Operation): Record<Mishap, Fault> {
   };
 }
 
-export const FAILED_RESULT: Fault<SessionResult> = {
+export const FAILED_RESULT: SessionFault<SessionResult> = {
   applies: reachesHost,
   returns: () => ({
     status: 'failed',
@@ -58,12 +68,12 @@ export const FAILED_RESULT: Fault<SessionResult> = {
   }),
 };
 
-export const REFUSED_STOP: Fault = {
+export const REFUSED_STOP: SessionFault = {
   leaves: 'live',
   applies: reachesHost,
   error() {
-    const trouble = { code: 'stop_refused', reason: 'injected fault "refused"', retryable: true };
-    return new SessionError('stop', trouble, '', {
+    const failure = { code: 'stop_refused', reason: 'injected fault "refused"', retryable: true };
+    return new SessionError('stop', failure, '', {
       cause: new InjectedFault('stop', 'refused', 'live'),
     });
   },

@@ -1,7 +1,11 @@
 /** Reads a host's two outputs within fixed bounds, however much it writes. */
+import { protocolError, type RequestFailure } from './error.ts';
 
-export const LINE_LIMIT_MIB = 32;
-const LINE_LIMIT_BYTES = LINE_LIMIT_MIB * 1024 * 1024;
+const LINE_LIMIT_MIB = 32;
+export const LINE_LIMIT_BYTES: number = LINE_LIMIT_MIB * 1024 * 1024;
+export const REPLY_TOO_LONG: RequestFailure = protocolError(
+  `the reply is longer than the limit of ${LINE_LIMIT_MIB} MiB`,
+);
 const TAIL_BYTES = 16 * 1024;
 const EXCERPT_CHARACTERS = 200;
 const NEWLINE = 0x0a;

@@ -1,33 +1,28 @@
-/** Builds the API and the controls over either driver. */
-import { UsageError } from '../../core/errors.ts';
-import { defineSide, type Side } from '../../core/side.ts';
+/** Builds the API and the controls over either engine. */
+import { defineSide, type Side, UsageError } from '../../backend.ts';
 import type { SessionApi, SessionControls, SessionRuntime } from './api.ts';
 import { checkId, checkPlan, checkReply, checkRequest, mergeDeadlines } from './arguments.ts';
-import type { Connection, Driver, Mishap } from './driver.ts';
+import type { Connection, HostFault, SessionEngine } from './engine.ts';
 
-/** The key of the levers that only the faults use. A stand-in does not show a symbol's. */
-export const FOR_FAULTS: unique symbol = Symbol('stuntrig.sessions.faults');
-
-export interface AllControls extends SessionControls {
-  readonly [FOR_FAULTS]: {
-    /** The mishap befalls the call that the seam is about to make. */
-    strike(mishap: Mishap): void;
-    /** Whether an earlier call, be it still queued, or a control ends the runtime's host. */
-    isDoomed(runtime: SessionRuntime): boolean;
-  };
+/** What the faults need of a side. */
+export interface SessionInternals {
+  /** Injects the fault into the call that the seam is about to make. */
+  inject(hostFault: HostFault): void;
+  /** Whether an earlier call, even one still queued, or a control ends the runtime's host. */
+  isEnding(runtime: SessionRuntime): boolean;
 }
 
-export type SessionSide = Side<SessionApi, AllControls>;
+export type SessionSide = Side<SessionApi, SessionControls, SessionInternals>;
 
-export function sideOver(driver: Driver, description: string): SessionSide {
+export function sideOver(engine: SessionEngine, description: string): SessionSide {
   const connections = new WeakMap<SessionRuntime, Connection>();
-  const doomed = new WeakSet<SessionRuntime>();
-  let struck: Mishap | undefined;
+  const ending = new WeakSet<SessionRuntime>();
+  let injected: HostFault | undefined;
 
-  const takeMishap = (): Mishap | undefined => {
-    const mishap = struck;
-    struck = undefined;
-    return mishap;
+  const takeHostFault = (): HostFault | undefined => {
+    const hostFault = injected;
+    injected = undefined;
+    return hostFault;
   };
   const connectionOf = (runtime: SessionRuntime): Connection => {
     const connection = connections.get(runtime);
@@ -37,46 +32,46 @@ export function sideOver(driver: Driver, description: string): SessionSide {
 
   const api: SessionApi = {
     async start(given) {
-      const mishap = takeMishap();
+      const hostFault = takeHostFault();
       const plan = checkPlan(given);
-      const runtime = Object.freeze({ id: plan.runtimeId ?? driver.newId(), plan });
-      connections.set(runtime, await driver.start(runtime.id, plan, mishap));
+      const runtime = Object.freeze({ id: plan.runtimeId ?? engine.newId(), plan });
+      connections.set(runtime, await engine.start(runtime.id, plan, hostFault));
       return runtime;
     },
     async invoke(runtime, request) {
-      const mishap = takeMishap();
+      const hostFault = takeHostFault();
       const checked = checkRequest(request);
-      if (mishap !== undefined && mishap !== 'failed') doomed.add(runtime);
-      return await connectionOf(runtime).invoke(checked, mishap);
+      if (hostFault !== undefined && hostFault !== 'failed') ending.add(runtime);
+      return await connectionOf(runtime).invoke(checked, hostFault);
     },
     async stop(runtime) {
-      const mishap = takeMishap();
-      doomed.add(runtime);
-      return [await connectionOf(runtime).stop(mishap)];
+      const hostFault = takeHostFault();
+      ending.add(runtime);
+      return [await connectionOf(runtime).stop(hostFault)];
     },
   };
 
-  const controls: AllControls = {
+  const controls: SessionControls = {
     script(...replies) {
-      for (const reply of replies.map(checkReply)) driver.script(reply);
+      for (const reply of replies.map(checkReply)) engine.script(reply);
     },
     alias(id, target) {
-      if (driver.alias(checkId(id), checkId(target))) return;
+      if (engine.alias(checkId(id), checkId(target))) return;
       throw new UsageError(`${JSON.stringify(id)} would become an alias of itself.`);
     },
     setDeadlines(changes) {
-      driver.deadlines = mergeDeadlines(driver.deadlines, changes);
+      engine.deadlines = mergeDeadlines(engine.deadlines, changes);
     },
     crashHost(runtime) {
       const crashing = connectionOf(runtime).crash();
-      doomed.add(runtime);
+      ending.add(runtime);
       return crashing;
     },
-    runningHosts: () => driver.runningHosts(),
-    [FOR_FAULTS]: {
-      strike: (mishap) => void (struck = mishap),
-      isDoomed: (runtime) => doomed.has(runtime),
-    },
+    runningHosts: () => engine.runningHosts(),
   };
-  return defineSide({ api, controls, description, close: () => driver.close() });
+  const internals: SessionInternals = {
+    inject: (hostFault) => void (injected = hostFault),
+    isEnding: (runtime) => ending.has(runtime),
+  };
+  return defineSide({ api, controls, internals, description, close: () => engine.close() });
 }

@@ -2,14 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import type { SessionPlan, SessionRequest, SessionResult } from './api.ts';
 import { isRecord } from './arguments.ts';
-import type { Operation } from './driver.ts';
-import { protocolError, type Trouble } from './error.ts';
+import type { SessionOperation } from './engine.ts';
+import { protocolError, type RequestFailure } from './error.ts';
 import { excerpt } from './lines.ts';
 
-export type Outcome = { readonly output: unknown } | Trouble;
+export type RequestOutcome = { readonly output: unknown } | RequestFailure;
 
 export interface Message {
-  readonly operation: Operation;
+  readonly operation: SessionOperation;
   readonly payload: object;
 }
 
@@ -46,8 +46,15 @@ export function stopMessage(runtimeId: string): Message {
   return { operation: 'stop', payload: { runtime_id: runtimeId } };
 }
 
-export function readReply(operation: Operation, line: string): Outcome {
-  const broken = (what: string): Trouble => protocolError(`the reply ${what}: ${excerpt(line)}`);
+/** The size of the line in which a host would send this result. */
+export function replySizeBytes(result: SessionResult): number {
+  const reply = { operation: 'invoke', outcome: { status: 'succeeded', output: result } };
+  return Buffer.byteLength(JSON.stringify(reply));
+}
+
+export function readReply(operation: SessionOperation, line: string): RequestOutcome {
+  const broken = (what: string): RequestFailure =>
+    protocolError(`the reply ${what}: ${excerpt(line)}`);
   let reply: unknown;
   try {
     reply = JSON.parse(line);

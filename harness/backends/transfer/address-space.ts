@@ -25,10 +25,16 @@ export class AddressSpace {
       const span = (buffer as { maxByteLength?: number }).maxByteLength ?? buffer.byteLength;
       // A spare page keeps an overrun from ending in the next buffer.
       this.#next += (Math.ceil(span / PAGE_BYTES) + 1) * PAGE_BYTES;
-      this.#bases.set(buffer, base);
-      this.#mappings.push({ base, buffer });
+      this.place(base, buffer);
     }
     return { addr: base + byteOffset, len: byteLength };
+  }
+
+  /** Notes where a buffer is that has its address already. */
+  place(base: number, buffer: ArrayBufferLike): void {
+    if (this.#bases.get(buffer) === base) return;
+    this.#bases.set(buffer, base);
+    this.#mappings.splice(this.#countUpTo(base), 0, { base, buffer });
   }
 
   /** Returns false, and copies nothing, if either range is no longer there. */
@@ -41,16 +47,22 @@ export class AddressSpace {
   }
 
   view(address: number, length: number): Uint8Array | undefined {
+    const mapping = this.#mappings[this.#countUpTo(address) - 1];
+    if (mapping === undefined) return undefined;
+    const offset = address - mapping.base;
+    const { byteLength } = mapping.buffer;
+    // A detached buffer has no bytes, and allows not even an empty view.
+    const fits = byteLength > 0 && offset + length <= byteLength;
+    return fits ? new Uint8Array(mapping.buffer, offset, length) : undefined;
+  }
+
+  #countUpTo(address: number): number {
     let low = 0;
     for (let high = this.#mappings.length; low < high;) {
       const middle = (low + high) >>> 1;
       if (this.#mappings[middle]!.base <= address) low = middle + 1;
       else high = middle;
     }
-    const mapping = this.#mappings[low - 1];
-    if (mapping === undefined) return undefined;
-    const offset = address - mapping.base;
-    const fits = offset + length <= mapping.buffer.byteLength;
-    return fits ? new Uint8Array(mapping.buffer, offset, length) : undefined;
+    return low;
   }
 }

@@ -1,34 +1,38 @@
 /** Checks of the API's arguments. Both sides get them, so bad input reads the same on each. */
-import { inspect, types } from 'node:util';
-import type { XferDesc, XferOp, XferOptions } from './api.ts';
+import { types } from 'node:util';
+import {
+  arrayOf,
+  checkArgument,
+  isRecord,
+  UsageError,
+  shape,
+  type Shape,
+  wrongArgument,
+} from '../../backend.ts';
+import type { XferDesc, XferIndices, XferOp } from './api.ts';
 
-const LIST_LIMIT = 2 ** 20;
-/** Each range of such a list is compared with every registration. */
+export const LIST_LIMIT = 2 ** 20;
 export const REGISTRATION_LIST_LIMIT = 4096;
+export const PACKED_REGISTRATION_LIMIT = 2 ** 17;
 const MESSAGE_BYTES_LIMIT = 16 * 2 ** 20;
 
 const encoder = new TextEncoder();
 
-function checkLimit(what: string, count: number, unit: string, limit: number): void {
+export function checkLimit(what: string, count: number, unit: string, limit: number): void {
   if (count > limit) throw new RangeError(`${what} has ${count} ${unit}; the limit is ${limit}.`);
 }
 
 export function refuse(what: string, expected: string, value: unknown): never {
-  const got = inspect(value, { depth: 1, breakLength: Infinity, maxArrayLength: 4 });
-  throw new TypeError(`${what} must be ${expected}, but is ${got}.`);
+  throw wrongArgument(what, expected, value);
 }
 
-function checkEach<T>(
-  what: string,
-  list: readonly T[],
-  expected: string,
-  accepts: (item: unknown) => boolean,
-): readonly T[] {
-  if (!Array.isArray(list)) refuse(what, 'an array', list);
-  checkLimit(what, list.length, 'entries', LIST_LIMIT);
-  const bad = list.findIndex((item) => !accepts(item));
-  return bad < 0 ? list : refuse(`${what}[${bad}]`, expected, list[bad]);
+function list<T>(wanted: string, accepts: (item: unknown) => boolean): Shape<T[]> {
+  return arrayOf(shape<T>(wanted, accepts), { most: LIST_LIMIT });
 }
+
+const DESCS = list<XferDesc>('{ addr, len } in whole numbers, as from registerMem', isDesc);
+const INDICES = list<number>('an integer', Number.isSafeInteger);
+const NAMES = list<string>('a string', (it) => typeof it === 'string');
 
 /** C strings end at a NUL, and UTF-8 has no lone surrogates. */
 export function checkName(what: string, name: string): string {
@@ -46,26 +50,57 @@ export function isDesc(value: unknown): value is XferDesc {
 }
 
 export function checkDescs(what: string, descs: readonly XferDesc[]): readonly XferDesc[] {
-  return checkEach(what, descs, '{ addr, len } in whole numbers, as from registerMem', isDesc);
+  return checkArgument(what, descs, DESCS);
 }
 
-export function checkRegistrationCount(what: string, list: readonly unknown[]): void {
-  checkLimit(what, list.length, 'entries', REGISTRATION_LIST_LIMIT);
+export function checkIndices(what: string, indices: XferIndices): Float64Array {
+  const isPacked = types.isInt32Array(indices) || types.isUint32Array(indices);
+  if (isPacked) checkLimit(what, indices.length, 'entries', LIST_LIMIT);
+  return new Float64Array(isPacked ? indices : checkArgument(what, indices, INDICES));
 }
 
-export function checkIndices(what: string, indices: readonly number[]): readonly number[] {
-  return checkEach(what, indices, 'an integer', Number.isSafeInteger);
+export function checkNames(what: string, names: readonly string[]): string[] {
+  return checkArgument(what, names, NAMES).map((name, at) => checkName(`${what}[${at}]`, name));
 }
 
+export function checkParams(what: string, params: unknown): Record<string, string> {
+  if (params === undefined) return {};
+  if (!isRecord(params)) refuse(what, 'an object of strings', params);
+  return Object.fromEntries(
+    Object.entries(params).map(([key, value]) => [
+      checkName(`A key of ${what}`, key),
+      checkName(`${what}.${key}`, value as string),
+    ]),
+  );
+}
+
+/** `isVram` is absent if the memory is another's, which is then registered as bare ranges. */
 export function checkBuffers<Item>(
   what: string,
   buffers: readonly Item[],
-  isVram: (item: unknown) => boolean,
+  isVram: ((desc: XferDesc) => boolean) | undefined,
 ): readonly Item[] {
-  const expected = 'a Uint8Array that is neither empty nor detached, or a range from allocVram';
-  return checkEach(what, buffers, expected, (it) =>
-    types.isUint8Array(it) ? it.length > 0 : isVram(it) && (it as XferDesc).len > 0,
-  );
+  const isOwn = (it: unknown): boolean => {
+    if (types.isUint8Array(it)) return it.length > 0;
+    if (!isDesc(it)) return false;
+    // Other types are judged when the list is read.
+    const isMemory = [undefined, 'DRAM', 'VRAM'].includes(it.memType);
+    return !isMemory || (it.memType !== 'DRAM' && it.len > 0 && isVram!(it));
+  };
+  const fits = isVram
+    ? list<Item>(
+        'a Uint8Array that is neither empty nor detached, a range from allocVram, or a range of a file',
+        isOwn,
+      )
+    : list<Item>('{ addr, len } in whole numbers', isDesc);
+  const items = checkArgument(what, buffers, fits);
+  checkLimit(what, items.length, 'entries', REGISTRATION_LIST_LIMIT);
+  if (items.some((it) => /^r[ow](,\w+)*:/.test(String((it as { metaInfo?: string }).metaInfo)))) {
+    throw new UsageError(
+      `${what}: a file cannot be registered by its path in metaInfo. Open it, and give its descriptor as devId.`,
+    );
+  }
+  return items;
 }
 
 export function checkBytes(what: string, bytes: Uint8Array): Uint8Array {
@@ -83,11 +118,39 @@ export function checkMessage(what: string, message: string | Uint8Array): Uint8A
   return bytes;
 }
 
-export function checkNotif(what: string, options: XferOptions | undefined): Uint8Array | undefined {
-  if (options === undefined) return undefined;
+interface CheckedOptions {
+  readonly notif?: Uint8Array | undefined;
+  readonly backends?: string[] | undefined;
+  readonly devId?: unknown;
+  readonly telemetry?: boolean | undefined;
+  readonly includeConnInfo?: boolean | undefined;
+}
+
+const NO_OPTIONS: CheckedOptions = {};
+
+/** Each key has one meaning throughout the API. */
+export function checkOptions(
+  op: string,
+  options: unknown,
+  keys: readonly (keyof CheckedOptions)[],
+): CheckedOptions {
+  if (options === undefined) return NO_OPTIONS;
+  const what = `${op}: options`;
   const isObject = typeof options === 'object' && options !== null;
-  if (!isObject || Object.keys(options).some((key) => key !== 'notif')) {
-    refuse(what, '{ notif }', options);
+  if (!isObject || Object.keys(options).some((key) => !keys.includes(key as never))) {
+    const each = keys.map((key) => `{ ${key} }`).join(', ');
+    refuse(what, keys.length > 1 ? `${each} or both` : each, options);
   }
-  return options.notif === undefined ? undefined : checkMessage(`${what}.notif`, options.notif);
+  const { notif, backends, devId, telemetry, includeConnInfo } = options as CheckedOptions;
+  const flag = (key: string, value: boolean | undefined): boolean | undefined =>
+    value === undefined || typeof value === 'boolean'
+      ? value
+      : refuse(`${what}.${key}`, 'true or false', value);
+  return {
+    notif: notif === undefined ? undefined : checkMessage(`${what}.notif`, notif),
+    backends: backends === undefined ? undefined : checkNames(`${what}.backends`, backends),
+    devId,
+    telemetry: flag('telemetry', telemetry),
+    includeConnInfo: flag('includeConnInfo', includeConnInfo),
+  };
 }

@@ -1,98 +1,133 @@
 /** The fake side. Its state and rules are in assembly/transfer; this file only marshals. */
-import { UsageError } from '../../core/errors.ts';
-import type { SideContext, SideEvent } from '../../core/side.ts';
-import { fakeDevices } from '../../core/station.ts';
-import { type CommonExports, type WasmInstance, WasmPool } from '../common/wasm.ts';
-import { AddressSpace } from './address-space.ts';
-import type { XferDesc, XferOp } from './api.ts';
-import type { Driver, Notif } from './driver.ts';
+import {
+  fakeDevices,
+  type SideContext,
+  type SideEvent,
+  UsageError,
+  virtualTime,
+} from '../../backend.ts';
+import type { XferDesc, XferOp, XferPluginInfo, XferTelemetry } from './api.ts';
+import { Status } from './codes.ts';
+import type { Notif, Params, Plugins, TransferEngine } from './engine.ts';
+import { type TransferExports, TransferModule } from './fake-module.ts';
+import { bitOf, defaultsOf, maskOf, MEM_TYPES, memTypeNumbered, PLUGINS } from './fake-plugins.ts';
+import { DescList, type PreparedList, StridedList } from './lists.ts';
+import type { MemoryOwner } from './memory-owner.ts';
+import { MemoryWatch } from './memory-watch.ts';
+import { ROW_WORDS } from './ranges.ts';
 import { sideOver, type TransferSide } from './side.ts';
 
-// prettier-ignore
-type ExportName =
-  | 'createAgent' | 'destroyAgent' | 'createBackend' | 'registerMem' | 'deregisterMem'
-  | 'getLocalMD' | 'loadRemoteMD' | 'invalidateRemoteMD' | 'checkRemoteMD'
-  | 'prepXferDlist' | 'releasedDlistH' | 'createXferReq' | 'makeXferReq'
-  | 'postXferReq' | 'getXferStatus' | 'releaseXferReq' | 'genNotif' | 'getNotifs'
-  | 'inFlight' | 'land' | 'notifSenders' | 'deliverNotif' | 'takeCopies' | 'copyFailed'
-  | 'holdAll' | 'hold' | 'resume' | 'fail' | 'loseNotif' | 'stickStatus'
-  | 'killAgent' | 'restartAgent';
-
-/** docs/abi/transfer.md gives each one's parameters. */
-type Exports = CommonExports & Record<ExportName, (...args: number[]) => number>;
-type Descs = readonly XferDesc[];
-
-const pool = new WasmPool<Exports>('transfer');
-const NONE: readonly never[] = [];
-const NO_TOKEN = 0;
-const WORDS_PER_COPY = 4;
-const WORD_BYTES = Float64Array.BYTES_PER_ELEMENT;
+const TELEMETRY_WORDS = 5;
+const ORDER_HEADER_WORDS = 4;
+const NO_EVENTS: readonly SideEvent[] = [];
 
 /** WebAssembly would truncate anything else into what might be a live handle. */
 function handle(value: number): number {
   return typeof value === 'number' && (value | 0) === value ? value : -1;
 }
 
-export class FakeDriver implements Driver {
-  #leased: WasmInstance<Exports> | undefined = pool.take();
-  readonly #memory = new AddressSpace();
-  /** The module knows names and messages only by their index here. */
-  readonly #names: string[] = [''];
-  readonly #messages: (Uint8Array | undefined)[] = [undefined];
+export class FakeTransferEngine implements TransferEngine {
+  readonly #module = new TransferModule();
+  readonly #memory: MemoryWatch;
+  /** By agent and plugin. They change nothing on the fake, which only gives them back. */
+  readonly #params = new Map<string, Params>();
+  #keepsTime = false;
 
-  createAgent(name: string): number {
-    return this.#wasm.createAgent(this.#nameToken(name));
+  constructor(memory: MemoryWatch = new MemoryWatch()) {
+    this.#memory = memory;
+  }
+
+  createAgent(name: string, telemetry = false): number {
+    this.#keepsTime ||= telemetry;
+    return this.#wasm.createAgent(this.#module.nameToken(name), Number(telemetry));
   }
 
   destroyAgent(agent: number): number {
     return this.#copying(this.#wasm.destroyAgent(handle(agent)));
   }
 
-  createBackend(agent: number, plugin: string): number {
-    return this.#wasm.createBackend(handle(agent), Number(plugin === 'UCX'));
+  getAvailPlugins(agent: number): string[] | number {
+    return this.#wasm.checkBackends(handle(agent), 0) || [...PLUGINS];
   }
 
-  registerMem(agent: number, buffers: readonly (Uint8Array | XferDesc)[]): XferDesc[] | number {
-    const descs = buffers.map((it) =>
-      'addr' in it ? { addr: it.addr, len: it.len } : this.#memory.map(it),
+  getPluginParams(agent: number, plugin: string): XferPluginInfo | number {
+    return this.#wasm.checkBackends(handle(agent), 0) || (defaultsOf(plugin) ?? Status.notFound);
+  }
+
+  createBackend(agent: number, plugin: string, params: Params = {}): number {
+    const status = this.#wasm.createBackend(handle(agent), bitOf(plugin));
+    if (status === Status.success) this.#params.set(`${agent} ${plugin}`, params);
+    return status;
+  }
+
+  getBackendParams(agent: number, plugin: string): XferPluginInfo | number {
+    const params = { ...this.#params.get(`${agent} ${plugin}`) };
+    const status = this.#wasm.checkBackends(handle(agent), bitOf(plugin));
+    return status || { params, memTypes: defaultsOf(plugin)!.memTypes };
+  }
+
+  pin(buffer: Uint8Array): number {
+    return this.#memory.own.addresses.map(buffer).addr;
+  }
+
+  registerMem(agent: number, descs: DescList, backends?: Plugins): number {
+    return this.#wasm.registerMem(handle(agent), this.#put(descs), maskOf(backends));
+  }
+
+  deregisterMem(agent: number, descs: DescList, backends?: Plugins): number {
+    return this.#copying(
+      this.#wasm.deregisterMem(handle(agent), this.#put(descs), maskOf(backends)),
     );
-    this.#putDescs(descs);
-    const status = this.#wasm.registerMem(handle(agent));
-    return status < 0 ? status : descs;
   }
 
-  deregisterMem(agent: number, descs: Descs): number {
-    this.#putDescs(descs);
-    return this.#copying(this.#wasm.deregisterMem(handle(agent)));
+  queryMem(
+    agent: number,
+    paths: readonly string[],
+    plugin: string,
+  ): (Params | undefined)[] | number {
+    const answer = (path: string): Params | undefined => {
+      const file = this.#memory.owner.statFile(path);
+      return file && { size: `${file.size}`, mode: `${file.mode}`, mtime: `${file.mtime}` };
+    };
+    return this.#wasm.queryMem(handle(agent), bitOf(plugin)) || paths.map(answer);
   }
 
   getLocalMD(agent: number): Uint8Array | number {
-    const count = this.#wasm.getLocalMD(handle(agent));
-    if (count < 0) return count;
-    const { output, words } = this.#instance;
-    return new Uint8Array(words.buffer, output * WORD_BYTES, count * WORD_BYTES).slice();
+    return this.#metadata(this.#wasm.getLocalMD(handle(agent)));
+  }
+
+  getLocalPartialMD(agent: number, descs: DescList, connects: boolean): Uint8Array | number {
+    return this.#metadata(
+      this.#wasm.getLocalPartialMD(handle(agent), this.#put(descs), Number(connects)),
+    );
   }
 
   loadRemoteMD(agent: number, metadata: Uint8Array): string | number {
-    const at = this.#instance.reserve(Math.ceil(metadata.length / WORD_BYTES));
-    if (metadata.length > 0)
-      new Uint8Array(this.#instance.words.buffer).set(metadata, at * WORD_BYTES);
+    this.#module.putBytes(metadata);
     const name = this.#wasm.loadRemoteMD(handle(agent), metadata.length);
-    return name < 0 ? name : this.#names[name]!;
+    return name < 0 ? name : this.#module.nameOf(name);
   }
 
   invalidateRemoteMD(agent: number, peer: string): number {
-    return this.#wasm.invalidateRemoteMD(handle(agent), this.#nameToken(peer));
+    return this.#wasm.invalidateRemoteMD(handle(agent), this.#module.nameToken(peer));
   }
 
-  checkRemoteMD(agent: number, peer: string, descs: Descs): number {
-    this.#putDescs(descs);
-    return this.#wasm.checkRemoteMD(handle(agent), this.#nameToken(peer));
+  checkRemoteMD(agent: number, peer: string, descs: DescList): number {
+    return this.#wasm.checkRemoteMD(handle(agent), this.#module.nameToken(peer), this.#put(descs));
   }
 
-  prepXferDlist(agent: number, peer: string, descs: Descs): number {
-    this.#putDescs(descs);
-    return this.#wasm.prepXferDlist(handle(agent), this.#nameToken(peer));
+  makeConnection(agent: number, peer: string): number {
+    return this.#wasm.makeConnection(handle(agent), this.#module.nameToken(peer));
+  }
+
+  prepXferDlist(agent: number, peer: string, descs: PreparedList, backends?: Plugins): number {
+    return this.#wasm.prepXferDlist(
+      handle(agent),
+      this.#module.nameToken(peer),
+      this.#put(descs),
+      Number(descs instanceof StridedList),
+      maskOf(backends),
+    );
   }
 
   releasedDlistH(agent: number, dlist: number): number {
@@ -102,18 +137,22 @@ export class FakeDriver implements Driver {
   createXferReq(
     agent: number,
     op: XferOp,
-    local: Descs,
-    remote: Descs,
+    local: DescList,
+    remote: DescList,
     peer: string,
-    notif: Uint8Array | undefined,
+    notif?: Uint8Array,
+    backends?: Plugins,
   ): number {
-    this.#putDescs([...local, ...remote]);
+    this.#module.put(local.rows, remote.rows);
     return this.#wasm.createXferReq(
       handle(agent),
       Number(op === 'write'),
-      local.length,
-      this.#nameToken(peer),
-      this.#messageToken(notif),
+      local.count,
+      MEM_TYPES[local.memType],
+      MEM_TYPES[remote.memType],
+      this.#module.nameToken(peer),
+      this.#module.messageToken(notif),
+      maskOf(backends),
     );
   }
 
@@ -121,32 +160,48 @@ export class FakeDriver implements Driver {
     agent: number,
     op: XferOp,
     local: number,
-    localIndices: readonly number[],
+    localIndices: Float64Array,
     remote: number,
-    remoteIndices: readonly number[],
-    notif: Uint8Array | undefined,
+    remoteIndices: Float64Array,
+    notif?: Uint8Array,
+    backends?: Plugins,
   ): number {
-    const at = this.#instance.reserve(localIndices.length + remoteIndices.length);
-    this.#instance.words.set(localIndices, at);
-    this.#instance.words.set(remoteIndices, at + localIndices.length);
+    this.#module.put(localIndices, remoteIndices);
     return this.#wasm.makeXferReq(
       handle(agent),
       Number(op === 'write'),
       handle(local),
       handle(remote),
       localIndices.length,
-      this.#messageToken(notif),
+      this.#module.messageToken(notif),
+      maskOf(backends),
     );
   }
 
-  postXferReq(agent: number, req: number): number {
-    const status = this.#wasm.postXferReq(handle(agent), handle(req));
+  postXferReq(agent: number, req: number, notif?: Uint8Array): number {
+    const message = this.#module.messageToken(notif);
+    const status = this.#copying(
+      this.#wasm.postXferReq(handle(agent), handle(req), message, this.#nowUs),
+    );
     // A transfer to self ends inside its post, so a copy that fails there fails the post.
-    return status < 0 || this.#copy() ? status : this.getXferStatus(agent, req);
+    return status === Status.success ? this.getXferStatus(agent, req) : status;
   }
 
   getXferStatus(agent: number, req: number): number {
-    return this.#wasm.getXferStatus(handle(agent), handle(req));
+    return this.#wasm.getXferStatus(handle(agent), handle(req), this.#nowUs);
+  }
+
+  getXferTelemetry(agent: number, req: number): XferTelemetry | number {
+    const status = this.#wasm.getXferTelemetry(handle(agent), handle(req));
+    if (status !== Status.success) return status;
+    const [startTimeUs = 0, postDurationUs = 0, xferDurationUs = 0, totalBytes = 0, descCount = 0] =
+      this.#module.take(TELEMETRY_WORDS);
+    return { startTimeUs, postDurationUs, xferDurationUs, totalBytes, descCount };
+  }
+
+  queryXferBackend(agent: number, req: number): string | number {
+    const bit = this.#wasm.queryXferBackend(handle(agent), handle(req));
+    return PLUGINS.find((plugin) => bitOf(plugin) === bit) ?? bit;
   }
 
   releaseXferReq(agent: number, req: number): number {
@@ -154,41 +209,50 @@ export class FakeDriver implements Driver {
   }
 
   genNotif(agent: number, peer: string, message: Uint8Array): number {
-    return this.#wasm.genNotif(handle(agent), this.#nameToken(peer), this.#messageToken(message));
+    return this.#wasm.genNotif(
+      handle(agent),
+      this.#module.nameToken(peer),
+      this.#module.messageToken(message),
+    );
   }
 
   getNotifs(agent: number): Notif[] | number {
     const count = this.#wasm.getNotifs(handle(agent));
     if (count < 0) return count;
-    const pairs = this.#take(count);
+    const pairs = this.#module.take(count);
     const notifs: Notif[] = [];
     for (let at = 0; at < count; at += 2) {
-      const message = this.#messages[pairs[at + 1]!]!.slice();
-      notifs.push({ sender: this.#names[pairs[at]!]!, message });
+      const message = this.#module.messageOf(pairs[at + 1]!);
+      notifs.push({ sender: this.#module.nameOf(pairs[at]!), message });
     }
     return notifs;
   }
 
   allocateVram(_device: number, sizeBytes: number): XferDesc {
-    return this.#memory.map(new Uint8Array(sizeBytes));
+    if (this.#memory.isForeign) {
+      throw new UsageError(
+        'allocVram: the memory belongs to the code under test. Register a range of it as VRAM.',
+      );
+    }
+    return this.#memory.own.addresses.map(new Uint8Array(sizeBytes));
   }
 
   readVram(addr: number, into: Uint8Array): Uint8Array {
-    into.set(this.#memory.view(addr, into.length)!);
+    into.set(this.#memory.own.addresses.view(addr, into.length)!);
     return into;
   }
 
   writeVram(addr: number, bytes: Uint8Array): void {
-    this.#memory.view(addr, bytes.length)!.set(bytes);
+    this.#memory.own.addresses.view(addr, bytes.length)!.set(bytes);
   }
 
   inFlight(includeHeld: boolean): readonly number[] {
-    return this.#take(this.#wasm.inFlight(Number(includeHeld)));
+    return this.#module.take(this.#wasm.inFlight(Number(includeHeld)));
   }
 
   /** The agents that have sent a notification which has not arrived yet. */
   notifSenders(): readonly number[] {
-    return this.#take(this.#wasm.notifSenders());
+    return this.#module.take(this.#module.hasMessages ? this.#wasm.notifSenders() : 0);
   }
 
   deliverNotif(sender: number): void {
@@ -232,74 +296,67 @@ export class FakeDriver implements Driver {
   }
 
   close(): void {
-    if (this.#leased !== undefined) pool.give(this.#leased);
-    this.#leased = undefined;
+    this.#module.close();
   }
 
-  /** Once closed, the instance may be another rig's. */
-  get #instance(): WasmInstance<Exports> {
-    if (this.#leased !== undefined) return this.#leased;
-    throw new UsageError('The transfer fake was used after its rig had closed.');
+  get #wasm(): TransferExports {
+    return this.#module.exports;
   }
 
-  get #wasm(): Exports {
-    return this.#instance.exports;
+  get #nowUs(): number {
+    return this.#keepsTime ? Math.round(1000 * (virtualTime()?.elapsedMs ?? 0)) : 0;
   }
 
-  #nameToken(name: string): number {
-    const known = this.#names.indexOf(name);
-    return known < 0 ? this.#names.push(name) - 1 : known;
+  /** Returns the number of the list's type. */
+  #put(descs: PreparedList): number {
+    this.#module.put(descs instanceof StridedList ? descs.runs : descs.rows);
+    return MEM_TYPES[descs.memType];
   }
 
-  #messageToken(message: Uint8Array | undefined): number {
-    return message === undefined ? NO_TOKEN : this.#messages.push(Uint8Array.from(message)) - 1;
+  #metadata(count: number): Uint8Array | number {
+    return count < 0 ? count : this.#module.takeBytes(count);
   }
 
-  #putDescs(descs: Descs): void {
-    let at = this.#instance.reserve(2 * descs.length);
-    const { words } = this.#instance;
-    for (const { addr, len } of descs) {
-      words[at++] = addr;
-      words[at++] = len;
-    }
-  }
-
-  #take(count: number): readonly number[] {
-    if (count === 0) return NONE;
-    const { output, words } = this.#instance;
-    const taken: number[] = [];
-    for (let index = 0; index < count; index++) taken.push(words[output + index]!);
-    return taken;
-  }
-
-  /** Makes the copies that the last call ordered, and returns whether all could be made. */
-  #copy(): boolean {
-    const orders = this.#take(this.#wasm.takeCopies());
-    let complete = true;
-    for (let at = 0; at < orders.length; at += WORDS_PER_COPY) {
-      if (this.#memory.copy(orders[at + 1]!, orders[at + 2]!, orders[at + 3]!)) continue;
-      this.#wasm.copyFailed(orders[at]!);
-      complete = false;
-    }
-    return complete;
-  }
-
+  /** Hands on the copies that the last call ordered. */
   #copying(status: number): number {
-    this.#copy();
+    const count = this.#wasm.takeCopies();
+    if (count === 0) return status;
+    const words = this.#module.takeWords(count);
+    for (let at = 0; at < count;) {
+      const req = words[at]!;
+      const length = ROW_WORDS * words[at + 3]!;
+      const from = at + ORDER_HEADER_WORDS;
+      const source = new DescList(
+        memTypeNumbered(words[at + 1]!),
+        words.slice(from, from + length),
+      );
+      const target = new DescList(
+        memTypeNumbered(words[at + 2]!),
+        words.slice(from + length, (at = from + 2 * length)),
+      );
+      this.#memory.copy(req, source, target, (failed) => {
+        if (this.#module.isOpen) this.#wasm.copyFailed(req, failed);
+      });
+    }
     return status;
   }
 }
 
-export function openFake(context: SideContext): TransferSide {
-  const driver = new FakeDriver();
+export function openFake(context: SideContext, owner?: MemoryOwner): TransferSide {
+  const memory = new MemoryWatch(owner);
+  const engine = new FakeTransferEngine(memory);
   const arrival = (sender: number): SideEvent => ({
     actor: context.nameOf(sender, 'agent'),
     label: 'its notification arrives',
-    fire: () => driver.deliverNotif(sender),
+    fire: () => engine.deliverNotif(sender),
   });
-  return sideOver(driver, context, {
+  return sideOver(engine, context, {
     description: 'transfer: the WASM fake',
+    memory,
     claimDevice: (wanted) => wanted ?? fakeDevices(context.settings)[0]!,
-    otherEvents: () => driver.notifSenders().map(arrival),
+    otherEvents() {
+      const senders = engine.notifSenders();
+      return senders.length === 0 ? NO_EVENTS : senders.map(arrival);
+    },
   });
 }

@@ -1,10 +1,9 @@
 /** One rig's device memory, on either side. */
-import { types } from 'node:util';
-import { UsageError } from '../../core/errors.ts';
-import { checkFields, checkInteger } from '../../core/usage.ts';
+import { checkFields, checkInteger, UsageError } from '../../backend.ts';
 import type { Vram, XferDesc } from './api.ts';
-import { checkBytes, isDesc, refuse } from './arguments.ts';
-import type { Driver } from './driver.ts';
+import { checkBytes, isDesc } from './arguments.ts';
+import type { TransferEngine } from './engine.ts';
+import { covers } from './ranges.ts';
 
 /** Gives the device to use, once the rig has it. */
 export type ClaimDevice = (wanted: number | undefined) => number | Promise<number>;
@@ -12,13 +11,13 @@ export type ClaimDevice = (wanted: number | undefined) => number | Promise<numbe
 const VRAM_BYTES_LIMIT = 2 ** 31;
 
 export class VramPool {
-  readonly #driver: Driver;
+  readonly #engine: TransferEngine;
   readonly #claim: ClaimDevice;
-  readonly #allocations: XferDesc[] = [];
+  readonly #allocations: (XferDesc & { readonly device: number })[] = [];
   #closed = false;
 
-  constructor(driver: Driver, claim: ClaimDevice) {
-    this.#driver = driver;
+  constructor(engine: TransferEngine, claim: ClaimDevice) {
+    this.#engine = engine;
     this.#claim = claim;
   }
 
@@ -32,7 +31,7 @@ export class VramPool {
     checkInteger('allocVram: device', options.device, 0);
     const device = await this.#claim(options.device);
     const range = this.#open().allocateVram(device, sizeBytes);
-    this.#allocations.push(range);
+    this.#allocations.push({ ...range, device });
     return Object.freeze({
       ...range,
       device,
@@ -47,32 +46,19 @@ export class VramPool {
     });
   }
 
-  /** Each of NIXL's lists has one type of memory, so a mixed one cannot even be passed to it. */
-  checkUnmixed<Item extends XferDesc | Uint8Array>(
-    what: string,
-    list: readonly Item[],
-  ): readonly Item[] {
-    if (this.#allocations.length === 0) return list;
-    const count = list.filter((item) => this.has(item)).length;
-    if (count === 0 || count === list.length) return list;
-    return refuse(what, 'all host memory or all VRAM', list);
-  }
-
-  has(item: unknown): boolean {
-    if (types.isUint8Array(item) || !isDesc(item)) return false;
-    return this.#allocations.some((allocation) => covers(allocation, item));
-  }
+  /** Absent unless the range lies within one allocation. */
+  readonly deviceOf = (desc: XferDesc): number | undefined => {
+    for (const allocation of this.#allocations)
+      if (covers(allocation, desc)) return allocation.device;
+    return undefined;
+  };
 
   close(): void {
     this.#closed = true;
   }
 
-  #open(): Driver {
+  #open(): TransferEngine {
     if (this.#closed) throw new UsageError('VRAM was used after its rig had closed.');
-    return this.#driver;
+    return this.#engine;
   }
-}
-
-function covers(outer: XferDesc, inner: XferDesc): boolean {
-  return outer.addr <= inner.addr && inner.addr + inner.len <= outer.addr + outer.len;
 }

@@ -1,12 +1,12 @@
 /** `stuntrig differential` */
+import BUILT_IN from '../../backends/index.ts';
 import { RigFailure } from '../../core/errors.ts';
-import { asInteger, cleaned } from '../../core/setting-values.ts';
-import { listOf } from '../../core/usage.ts';
-import { compareSides } from '../../onboard/differential/compare-sides.ts';
-import { BUILT_IN_MODELS } from '../../onboard/differential/models/index.ts';
-import { type Arguments, BadArguments, type Command } from '../command.ts';
+import { asInteger, cleaned } from '../../support/spelling.ts';
+import { listOf } from '../../support/text.ts';
+import { compareSides } from '../../verify/differential/compare-sides.ts';
+import { type Arguments, BadArguments, type CliCommand } from '../command.ts';
 
-const NAMES = Object.keys(BUILT_IN_MODELS);
+const NAMES = Object.keys(BUILT_IN) as (keyof typeof BUILT_IN)[];
 
 function integer(args: Arguments, name: string, least = -Infinity): number | undefined {
   const text = args.one(name);
@@ -22,7 +22,7 @@ function integer(args: Arguments, name: string, least = -Infinity): number | und
 }
 
 /** The singular names a backend too, as it does in prose. */
-function backendNamed(text: string): string {
+function backendNamed(text: string): keyof typeof BUILT_IN {
   const word = cleaned(text).toLowerCase();
   const name = NAMES.find((it) => [word, `${word}s`, `${word}es`].includes(it));
   if (name !== undefined) return name;
@@ -31,7 +31,7 @@ function backendNamed(text: string): string {
   );
 }
 
-export const command: Command = {
+export const command: CliCommand = {
   summary: "Compare the built-in fakes with this machine's real sides, on random calls",
   operands: '[BACKEND...]',
   flags: {
@@ -50,7 +50,7 @@ export const command: Command = {
     let status = 0;
     for (const name of args.operands.length > 0 ? args.operands.map(backendNamed) : NAMES) {
       try {
-        console.log((await compareSides(BUILT_IN_MODELS[name]!, options)).summary);
+        console.log((await compareSides(await BUILT_IN[name].loadModel(), options)).summary);
       } catch (error) {
         if (!(error instanceof RigFailure)) throw error;
         console.log(error.message);

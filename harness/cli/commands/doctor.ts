@@ -1,10 +1,10 @@
 /** `stuntrig doctor` */
-import { UsageError } from '../../core/errors.ts';
 import { readSettings } from '../../core/settings.ts';
-import { listOf } from '../../core/usage.ts';
-import { BACKEND_NAMES, examine } from '../../onboard/doctor/examine.ts';
-import { diagnosisText } from '../../onboard/doctor/text.ts';
-import { BadArguments, type Command } from '../command.ts';
+import { UsageError } from '../../support/errors.ts';
+import { listOf } from '../../support/text.ts';
+import { BACKEND_NAMES, examine } from '../../tools/doctor/examine.ts';
+import { diagnosisText } from '../../tools/doctor/text.ts';
+import { BadArguments, type CliCommand } from '../command.ts';
 
 function backendNamed(operand: string): string {
   const name = operand.trim().toLowerCase();
@@ -18,7 +18,7 @@ function printJson(fields: object): void {
   console.log(JSON.stringify({ version: 1, ...fields }, undefined, 2));
 }
 
-export const command: Command = {
+export const command: CliCommand = {
   summary: 'Say what each backend has and lacks, and fail if the chosen mode cannot run',
   operands: '[BACKEND...]',
   flags: { json: { help: 'print the findings as JSON' } },

@@ -1,33 +1,14 @@
 /** `stuntrig preflight` */
-import {
-  asDevices,
-  asInteger,
-  asMilliseconds,
-  cleaned,
-  oneOf,
-  type Parser,
-} from '../../core/setting-values.ts';
 import { readSettings } from '../../core/settings.ts';
-import { machineGauge } from '../../onboard/memory/machine.ts';
-import { asNeed, preflight } from '../../onboard/preflight.ts';
-import { type Arguments, BadArguments, type Command } from '../command.ts';
+import { visibleGauge } from '../../hardware/memory/visible.ts';
+import { asDevices, asMilliseconds, oneOf } from '../../support/spelling.ts';
+import { asNeed, preflight } from '../../tools/preflight/preflight.ts';
+import type { CliCommand } from '../command.ts';
+import { asCount, flag } from '../flags.ts';
 
 const EXIT_STATUS = { ready: 0, short: 1, unmeasured: 3 };
 
-const asCount: Parser<number> = (text, refuse) => {
-  const wrong = (): never => refuse('a whole number from 1 up');
-  return asInteger(text, wrong) >= 1 ? Number(text) : wrong();
-};
-
-function flag<T>(args: Arguments, name: string, parse: Parser<T>): T | undefined {
-  const text = args.one(name);
-  if (text === undefined) return undefined;
-  return parse(cleaned(text), (expected) => {
-    throw new BadArguments(`--${name} is ${JSON.stringify(text)}, but must be ${expected}.`);
-  });
-}
-
-export const command: Command = {
+export const command: CliCommand = {
   summary: 'Wait for free device memory, or list who holds it',
   flags: {
     'min-free': { value: 'SIZE', help: 'on each device, as 8GiB or 90% (the default)' },
@@ -45,7 +26,7 @@ export const command: Command = {
       timeoutMs: flag(args, 'timeout', asMilliseconds),
       devices: flag(args, 'devices', asDevices),
       count: flag(args, 'count', asCount),
-      gauge: machineGauge(readSettings(), flag(args, 'vendor', oneOf('nvidia', 'amd'))),
+      gauge: visibleGauge(readSettings(), flag(args, 'vendor', oneOf('nvidia', 'amd'))),
     });
     const json = { version: 1, verdict, ...reading };
     console.log(args.has('json') ? JSON.stringify(json, undefined, 2) : report);

@@ -1,18 +1,11 @@
 /** `stuntrig reclaim` */
-import { messageOf } from '../../core/errors.ts';
-import { asMilliseconds, cleaned } from '../../core/setting-values.ts';
-import { DEFAULT_GRACE_MS, DEFAULT_KILL_WAIT_MS, reclaim } from '../../onboard/reclaim/index.ts';
-import { reportText } from '../../onboard/reclaim/report.ts';
-import { ruleFor } from '../../onboard/reclaim/rule.ts';
-import { type Arguments, BadArguments, type Command } from '../command.ts';
-
-function milliseconds(args: Arguments, flag: string): number | undefined {
-  const text = args.one(flag);
-  if (text === undefined) return undefined;
-  return asMilliseconds(cleaned(text), (expected) => {
-    throw new BadArguments(`--${flag} is ${JSON.stringify(text)}, but must be ${expected}.`);
-  });
-}
+import { messageOf } from '../../support/errors.ts';
+import { asMilliseconds } from '../../support/spelling.ts';
+import { DEFAULT_GRACE_MS, DEFAULT_KILL_WAIT_MS, reclaim } from '../../tools/reclaim/index.ts';
+import { reportText } from '../../tools/reclaim/report.ts';
+import { ruleFor } from '../../tools/reclaim/rule.ts';
+import { type Arguments, BadArguments, type CliCommand } from '../command.ts';
+import { flag } from '../flags.ts';
 
 async function run(args: Arguments): Promise<number> {
   const [roots, markers] = [args.all('root'), args.all('marker')];
@@ -28,8 +21,8 @@ async function run(args: Arguments): Promise<number> {
   const report = await reclaim({
     roots,
     markers,
-    graceMs: milliseconds(args, 'grace'),
-    killWaitMs: milliseconds(args, 'kill-wait'),
+    graceMs: flag(args, 'grace', asMilliseconds),
+    killWaitMs: flag(args, 'kill-wait', asMilliseconds),
     dryRun,
     reportHolders: args.has('report-holders'),
   });
@@ -38,7 +31,7 @@ async function run(args: Arguments): Promise<number> {
   return report.surviving > 0 ? 1 : 0;
 }
 
-export const command: Command = {
+export const command: CliCommand = {
   summary: 'End the engines that earlier jobs left running on this machine',
   flags: {
     root: { value: 'DIR', help: 'a folder that jobs own; give one or more' },

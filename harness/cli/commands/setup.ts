@@ -1,14 +1,16 @@
 /** `stuntrig setup` */
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { openDeviceDriver } from '../../backends/chip/driver.ts';
-import { NIXL_WHEEL } from '../../backends/transfer/library.ts';
-import { openRealDriver } from '../../backends/transfer/real.ts';
-import { messageOf, UsageError } from '../../core/errors.ts';
+import { startUcx } from '../../backends/transfer/real/index.ts';
+import { NIXL_WHEEL } from '../../backends/transfer/real/library.ts';
+import { findDawn } from '../../backends/webgpu/real/library.ts';
 import { readSettings, type Settings } from '../../core/settings.ts';
-import { build } from './build.ts';
-import type { Command } from '../command.ts';
+import { openDeviceDriver } from '../../hardware/devices/driver.ts';
+import { messageOf, UsageError } from '../../support/errors.ts';
+import type { CliCommand } from '../command.ts';
 import { openInstallDir, runVisibly, works } from '../project.ts';
+import { setUpWebGpu } from '../set-up-webgpu.ts';
+import { build } from './build.ts';
 
 const PIP_COMMANDS = [['python3', '-m', 'pip'], ['pip3'], ['pip']] as const;
 const POCL_PACKAGES = ['ocl-icd-libopencl1', 'pocl-opencl-icd'];
@@ -46,24 +48,6 @@ function installNixl(force: boolean): void {
   } finally {
     rmSync(partial, { recursive: true, force: true });
   }
-}
-
-/** Opening the library does not yet load UCX. A backend does. */
-function checkNixl(path: string | undefined): void {
-  const { driver, library } = openRealDriver(path);
-  try {
-    const agent = driver.createAgent('setup');
-    const status = agent < 0 ? agent : driver.createBackend(agent, 'UCX');
-    if (status < 0) {
-      throw new UsageError(
-        `${library} loads, but cannot make a UCX backend (status ${status}). ` +
-          'Run again with NIXL_LOG_LEVEL=DEBUG to see why.',
-      );
-    }
-  } finally {
-    driver.close();
-  }
-  console.log(`Hardware mode is ready, on ${library}`);
 }
 
 function hasOpenCl(): boolean {
@@ -104,14 +88,19 @@ async function setup(force: boolean): Promise<void> {
   const { nixl, driver = 'opencl' } = settings;
   build(force);
   if (nixl === undefined) installNixl(force);
-  checkNixl(nixl);
+  console.log(`Hardware mode is ready, on ${startUcx(nixl)}`);
   if (driver === 'opencl' && !hasOpenCl()) installPocl();
   await checkChips(settings);
+  if (findDawn() !== undefined) setUpWebGpu(force);
+  else console.log('For WebGPU, also run `npx stuntrig setup --webgpu`.');
 }
 
-export const command: Command = {
+export const command: CliCommand = {
   summary:
     'Build the addon, install NIXL (PyPI) and, as root with no OpenCL, PoCL (apt); check all',
-  flags: { force: { help: 'build and install again' } },
-  run: (args) => setup(args.has('force')),
+  flags: {
+    force: { help: 'build and install again' },
+    webgpu: { help: 'set up only WebGPU: Dawn (npm) and, with no GPU, SwiftShader (apt, as root)' },
+  },
+  run: async (args) => (args.has('webgpu') ? setUpWebGpu : setup)(args.has('force')),
 };

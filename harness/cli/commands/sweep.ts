@@ -1,9 +1,9 @@
 /** `stuntrig sweep` */
-import { UsageError } from '../../core/errors.ts';
-import type { SweepResult } from '../../sweep/result.ts';
-import { SandboxUnavailable } from '../../sweep/supervisor.ts';
-import { performSweep } from '../../sweep/sweep.ts';
-import { type Arguments, BadArguments, type Command } from '../command.ts';
+import { UsageError } from '../../support/errors.ts';
+import { SandboxUnavailable } from '../../tools/sweep/errors.ts';
+import type { SweepResult } from '../../tools/sweep/result.ts';
+import { performSweep } from '../../tools/sweep/sweep.ts';
+import { type Arguments, BadArguments, type CliCommand } from '../command.ts';
 
 const EXIT_CLEAN = 0;
 const EXIT_HIT = 1;
@@ -30,6 +30,7 @@ async function runSweep(args: Arguments): Promise<number> {
     command: args.operands,
     point: args.one('point'),
     jobs: jobs === undefined ? undefined : Number(jobs),
+    strict: args.has('strict') || undefined,
   });
   if (args.has('json')) console.log(toJson(result));
   if (!result.points.some(({ reached }) => reached)) throw new UsageError(result.report);
@@ -37,7 +38,7 @@ async function runSweep(args: Arguments): Promise<number> {
   return result.points.some(({ hit }) => hit !== null) ? EXIT_HIT : EXIT_CLEAN;
 }
 
-export const command: Command = {
+export const command: CliCommand = {
   summary: "Reissue a pid at each of a program's calls, in a sandbox, and report who is hit",
   operands: '-- PROGRAM ARG…',
   flags: {
@@ -45,6 +46,7 @@ export const command: Command = {
       value: 'FILE',
       help: 'the decoys, and whose pid to reissue; {name} in an ARG is a pid',
     },
+    strict: { help: 'also try bystanders whose command line is a near miss' },
     json: { help: 'print JSON instead of the table' },
     point: { value: 'ID', help: "try one point only, and show the program's output" },
     jobs: { value: 'N', help: 'how many sandboxes run at once' },

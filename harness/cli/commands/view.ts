@@ -2,13 +2,14 @@
 import { mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { UsageError } from '../../core/errors.ts';
 import { readSettings } from '../../core/settings.ts';
-import { printable, shortPath } from '../../report/text.ts';
-import { pageOf } from '../../report/trace/html.ts';
-import { readTrace } from '../../report/trace/read.ts';
 import { TRACE_SUFFIX, traceFolder } from '../../report/trace/test-traces.ts';
-import { type Arguments, BadArguments, type Command } from '../command.ts';
+import { UsageError } from '../../support/errors.ts';
+import { shortPath } from '../../support/paths.ts';
+import { printable } from '../../support/text.ts';
+import { pageOf } from '../../viewer/html.ts';
+import { readTrace } from '../../viewer/read.ts';
+import { type Arguments, BadArguments, type CliCommand } from '../command.ts';
 
 function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
@@ -48,7 +49,7 @@ async function run(args: Arguments): Promise<void> {
   console.log(pathToFileURL(target).href);
 }
 
-export const command: Command = {
+export const command: CliCommand = {
   summary: "Turn a failure's trace into one HTML page; by default the newest trace",
   operands: '[TRACE]',
   flags: {

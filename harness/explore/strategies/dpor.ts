@@ -3,13 +3,15 @@
  *
  * It departs from the paper in three ways. A step is known by the step that caused it, not by a
  * process. A step may hold choices of its own, and then each variant is searched in turn. And a step
- * can be withdrawn, as a timer is when cleared: it is then tried in place of the step that did so.
+ * can be withdrawn, as a timer is when cleared: it is then tried in place of the step that did so,
+ * and that step conflicts with all others, since any of them might have come before the withdrawn one.
  */
-import { hashText, mix } from '../../core/hash.ts';
-import type { DrawKind, Offer } from '../offer.ts';
+import { hashText, mix } from '../../support/hash.ts';
+import type { Candidates } from '../run/choices.ts';
+import type { DrawKind, Step } from '../run/step.ts';
 import { Odometer } from './exhaustive.ts';
 import { type Action, actionOf, conflict, racesIn, unknownAction } from './races.ts';
-import type { Menu, Strategy } from './strategy.ts';
+import type { Strategy } from './strategy.ts';
 import { type Branch, canLead, insert } from './wakeup-tree.ts';
 
 /** The state before one step of the current run. */
@@ -37,6 +39,11 @@ class Node {
     return this.offered.includes(id) && !this.asleep.some((action) => action.id === id);
   }
 
+  /** The other steps that were on offer here, and are not among the `next` ones. */
+  withdrawn(next: readonly number[]): number[] {
+    return this.offered.filter((id) => id !== this.id && !next.includes(id));
+  }
+
   /** Takes up the next pending branch, if there is one that can still add something. */
   takeBranch(): boolean {
     for (let branch; (branch = this.pending.shift());) {
@@ -59,11 +66,14 @@ class Node {
 
 export class Dpor implements Strategy {
   readonly tracksAccesses = true;
+  readonly orderedLists = new Set<string>();
   strayedAt: number | undefined;
+  /** How many of those lists were known when the tree was begun. */
+  #knownLists = 0;
   /** The first node stands for the scenario's start, which may hold choices too. */
-  readonly #nodes = [new Node([], [], [])];
+  #nodes = [new Node([], [], [])];
   #position = 0;
-  #previous: Offer | undefined;
+  #previous: Step | undefined;
 
   startRun(): boolean {
     this.#position = 0;
@@ -72,31 +82,36 @@ export class Dpor implements Strategy {
     return this.#nodes.length > 0;
   }
 
-  pickStep(menu: Menu): number {
+  restart(): void {
+    this.#nodes = [new Node([], [], [])];
+  }
+
+  pickStep(candidates: Candidates): number {
     const position = ++this.#position;
-    if (position === this.#nodes.length) this.#extend(menu);
+    if (position === this.#nodes.length) this.#extend(candidates);
     // With no node, all that could run is asleep: the run is a repeat, and only needs finishing.
     const node = this.#nodes[position];
-    let index = node ? menu.offers.findIndex((offer) => offer.id === node.id) : menu.usual;
-    if (index < 0 || (node && node.print !== printOf(menu.offers))) {
+    let index = node ? candidates.steps.findIndex((step) => step.id === node.id) : candidates.usual;
+    if (index < 0 || (node && node.print !== printOf(candidates.steps))) {
       this.strayedAt ??= position;
-      index = menu.usual;
+      index = candidates.usual;
     }
-    this.#previous = menu.offers[index];
+    this.#previous = candidates.steps[index];
     return index;
   }
 
-  #extend({ offers, usual }: Menu): void {
+  #extend({ steps, usual }: Candidates): void {
     const parent = this.#nodes.at(-1)!;
-    const last = this.#previous && actionOf(this.#previous);
+    const offered = steps.map((step) => step.id);
+    const last = this.#previous && actionOf(this.#previous, parent.withdrawn(offered).length > 0);
     const node = new Node(
-      offers.map((offer) => offer.id),
+      offered,
       last ? parent.asleep.filter((action) => !conflict(action, last)) : [],
       last && parent.plan?.action.variant === last.variant ? parent.plan.children : [],
     );
-    node.print = printOf(offers);
+    node.print = printOf(steps);
     if (!node.takeBranch()) {
-      const id = [offers[usual]!.id, ...node.offered].find((it) => node.isAwake(it));
+      const id = [steps[usual]!.id, ...node.offered].find((it) => node.isAwake(it));
       if (id === undefined) return;
       node.id = id;
     }
@@ -110,17 +125,26 @@ export class Dpor implements Strategy {
     return value;
   }
 
-  endRun(taken: readonly Offer[]): void {
+  endRun(taken: readonly Step[]): void {
+    if (this.orderedLists.size > this.#knownLists) {
+      // The runs so far took some steps for independent that are not.
+      this.#knownLists = this.orderedLists.size;
+      return this.restart();
+    }
     const nodes = this.#nodes;
     if (taken.length < nodes.length) {
       this.strayedAt ??= taken.length;
       return;
     }
-    const actions = taken.map(actionOf);
+    const withdrawn = nodes.map((node, position) => {
+      const next = position + 1 === taken.length ? [] : nodes[position + 1]?.offered;
+      return next ? node.withdrawn(next) : [];
+    });
+    const actions = taken.map((step, at) => actionOf(step, (withdrawn[at]?.length ?? 0) > 0));
     for (const [position, node] of nodes.entries()) {
       const action = actions[position]!;
       node.touched = node.touched ? merged(node.touched, action) : action;
-      this.#retryWithdrawn(node, nodes[position + 1], position + 1 === taken.length);
+      for (const id of withdrawn[position]!) plan(node, [unknownAction(id)]);
     }
     for (const { position, sequence } of racesIn(taken, actions)) {
       const node = nodes[position];
@@ -128,17 +152,10 @@ export class Dpor implements Strategy {
     }
     while (nodes.length > 0 && !nodes.at(-1)!.turn()) nodes.pop();
   }
-
-  #retryWithdrawn(node: Node, next: Node | undefined, isLast: boolean): void {
-    if (next === undefined && !isLast) return;
-    for (const id of node.offered) {
-      if (id !== node.id && !next?.offered.includes(id)) plan(node, [unknownAction(id)]);
-    }
-  }
 }
 
-function printOf(offers: readonly Offer[]): number {
-  return offers.reduce((print, offer) => hashText(offer.location ?? '', mix(print, offer.hash)), 0);
+function printOf(steps: readonly Step[]): number {
+  return steps.reduce((print, step) => hashText(step.location ?? '', mix(print, step.hash)), 0);
 }
 
 function plan(node: Node, sequence: readonly Action[]): void {
@@ -157,5 +174,5 @@ function merged(a: Action, b: Action): Action {
   const added = b.accesses.filter(
     (y) => !a.accesses.some((x) => x.scope === y.scope && x.part === y.part && x.write === y.write),
   );
-  return { ...b, accesses: [...a.accesses, ...added] };
+  return { ...b, wild: a.wild || b.wild, accesses: [...a.accesses, ...added] };
 }

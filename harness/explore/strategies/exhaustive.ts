@@ -1,7 +1,8 @@
 /** Depth-first search over the sequence of choices: an odometer whose wheels appear as it turns. */
-import { mix } from '../../core/hash.ts';
-import type { DrawKind } from '../offer.ts';
-import type { Menu, Strategy } from './strategy.ts';
+import { mix } from '../../support/hash.ts';
+import type { Candidates } from '../run/choices.ts';
+import type { DrawKind } from '../run/step.ts';
+import type { Strategy } from './strategy.ts';
 
 export class Odometer {
   /** Whether the wheels were asked for differently than in the run that made them. */
@@ -39,7 +40,7 @@ export class Odometer {
 
 export class Exhaustive implements Strategy {
   strayedAt: number | undefined;
-  readonly #odometer = new Odometer();
+  #odometer = new Odometer();
   #more = true;
   #position = 0;
   /** A hash of the steps so far, so that a change in a step with no choice is noticed too. */
@@ -51,10 +52,15 @@ export class Exhaustive implements Strategy {
     return this.#more;
   }
 
-  pickStep({ offers, usual }: Menu): number {
+  restart(): void {
+    this.#odometer = new Odometer();
+    this.#more = true;
+  }
+
+  pickStep({ steps, usual }: Candidates): number {
     this.#position++;
-    const index = offers.length === 1 ? 0 : (usual + this.#read(offers.length)) % offers.length;
-    this.#history = mix(this.#history, offers[index]!.hash);
+    const index = steps.length === 1 ? 0 : (usual + this.#read(steps.length)) % steps.length;
+    this.#history = mix(this.#history, steps[index]!.hash);
     return index;
   }
 

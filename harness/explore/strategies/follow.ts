@@ -1,5 +1,5 @@
-import type { DrawKind } from '../offer.ts';
-import type { Chooser, Menu } from './strategy.ts';
+import type { Candidates, Chooser } from '../run/choices.ts';
+import type { DrawKind } from '../run/step.ts';
 
 /** Repeats recorded choices, and takes the usual ones where they end or no longer fit. */
 export class Follow implements Chooser {
@@ -10,8 +10,8 @@ export class Follow implements Chooser {
     this.#choices = choices;
   }
 
-  pickStep({ offers, usual }: Menu): number {
-    return offers.length === 1 ? 0 : (usual + this.#next(offers.length)) % offers.length;
+  pickStep({ steps, usual }: Candidates): number {
+    return steps.length === 1 ? 0 : (usual + this.#next(steps.length)) % steps.length;
   }
 
   draw(_kind: DrawKind, count: number): number {

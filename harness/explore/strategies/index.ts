@@ -1,6 +1,5 @@
-import type { Shard } from '../../core/settings.ts';
-import type { SearchOptions } from '../options.ts';
-import { Random } from '../random.ts';
+import type { Shard } from '../../settings/variables.ts';
+import { Random } from '../../support/random.ts';
 import { Auto } from './auto.ts';
 import { Dpor } from './dpor.ts';
 import { Exhaustive } from './exhaustive.ts';
@@ -11,7 +10,12 @@ import type { Strategy } from './strategy.ts';
 
 const DEEPEST_PCT = 4;
 
-export function strategyFor(options: SearchOptions, shard: Shard | undefined): Strategy {
+export type StrategyName = 'auto' | 'random' | 'pct' | 'exhaustive' | 'dpor';
+
+export function strategyFor(
+  options: { strategy: StrategyName; seed: number; runs: number },
+  shard: Shard | undefined,
+): Strategy {
   if (options.strategy === 'dpor') return new Dpor();
   const random = new Random(options.seed, shard?.index ?? 0);
   const strategy = {

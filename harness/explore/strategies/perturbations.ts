@@ -1,8 +1,11 @@
 /** Where a sampled run gets its faults, its same-tick pairs and its long shots. */
-import type { Offer } from '../offer.ts';
-import type { Random } from '../random.ts';
+import { mix } from '../../support/hash.ts';
+import type { Random } from '../../support/random.ts';
+import type { Step } from '../run/step.ts';
 
 const LAST_CHANCE_ODDS = 1 / 4;
+/** A longer sweep starts anywhere, so that short searches with other seeds cover other parts. */
+const SHORT_SWEEP = 32;
 
 /** Fires at about one of the chances that a run offers, judging by how many the last run did. */
 export class Rarely {
@@ -39,7 +42,10 @@ export class FaultSweep {
   #active = false;
   #variants = 0;
 
-  startRun(active: boolean): void {
+  startRun(random: Random, active: boolean): void {
+    if (this.#positions <= SHORT_SWEEP && this.#seen > SHORT_SWEEP) {
+      this.#position = random.below(this.#seen);
+    }
     this.#positions = Math.max(this.#positions, this.#seen);
     if (this.#active && ++this.#variant >= this.#variants) {
       this.#variant = 1;
@@ -69,31 +75,63 @@ export class FaultSweep {
  * Left to chance, a short actor is over long before the late steps that it could disturb.
  */
 export class LatePartner {
+  /** By shape: how often such a step has been held. */
+  readonly #turns = new Map<number, number>();
   #task = -1;
   #steps = 0;
   #wait = 0;
 
-  startRun(random: Random, lastRun: readonly Offer[], active: boolean): void {
+  startRun(random: Random, lastRun: readonly Step[], active: boolean): void {
     this.#task = -1;
     if (!active) return;
-    const at = random.below(lastRun.length);
-    const { task, canPair } = lastRun[at]!;
-    if (!canPair) return;
-    this.#task = task.key;
+    // Each kind of step gets its turn, however many there are of the others.
+    const due: Step[] = [];
+    let dueCount = 0;
+    let fewest = Infinity;
+    let contested = 0;
+    let shape = -1;
+    let turns = 0;
+    for (const step of lastRun) {
+      // A step that was the only one on offer had no rival to be held back for.
+      if (!step.canPair || step.width === 1) continue;
+      contested++;
+      if (step.shape !== shape) turns = this.#turns.get((shape = step.shape)) ?? 0;
+      if (turns < fewest) dueCount = 0;
+      if (turns > fewest) continue;
+      fewest = turns;
+      due[dueCount++] = step;
+    }
+    if (contested === 0) return;
+    const held = due[random.below(dueCount)]!;
+    this.#turns.set(held.shape, fewest + 1);
+    this.#task = held.task.key;
     this.#steps = 0;
-    for (let before = 0; before < at; before++) if (lastRun[before]!.task === task) this.#steps++;
-    this.#wait = random.below(lastRun.length);
+    for (let at = 0; lastRun[at] !== held; at++) if (lastRun[at]!.task === held.task) this.#steps++;
+    this.#wait = random.below(contested + 1);
   }
 
   /** Where the held step is among the offers, or -1. */
-  find(offers: readonly Offer[]): number {
+  find(steps: readonly Step[]): number {
     if (this.#task < 0) return -1;
-    return offers.findIndex(({ task }) => task.key === this.#task && task.steps === this.#steps);
+    return steps.findIndex(({ task }) => task.key === this.#task && task.steps === this.#steps);
   }
 
   /** The partner, from 1, or 0 for none. With nothing else pending, this may be the last chance. */
-  draw(random: Random, partners: readonly Offer[]): number {
+  draw(random: Random, partners: readonly Step[]): number {
     const isDue = this.#wait-- <= 0 || (partners.length === 1 && random.chance(LAST_CHANCE_ODDS));
     return isDue ? this.find(partners) + 1 : 0;
+  }
+}
+
+/** Each two kinds of step get every offset once before any twice, in strides that spread them out. */
+export class OffsetSweep {
+  readonly #last = new Map<number, number>();
+
+  draw(random: Random, first: Step | undefined, second: Step | undefined, count: number): number {
+    const key = mix(mix(0, first?.shape ?? 0), second?.shape ?? 0);
+    const last = this.#last.get(key);
+    const offset = last === undefined ? random.below(count) : (last + (count >> 1)) % count;
+    this.#last.set(key, offset);
+    return offset;
   }
 }

@@ -1,34 +1,57 @@
 /** Ways to pick the next step of a sampled run. Each is made for one run, and may read the last. */
-import { hashShape, mix } from '../../core/hash.ts';
-import type { Offer } from '../offer.ts';
-import type { Random } from '../random.ts';
-import type { Task } from '../task.ts';
+import type { Random } from '../../support/random.ts';
+import type { Step } from '../run/step.ts';
 
 /** Returns an index below `count`. */
-export type Picker = (offers: readonly Offer[], count: number) => number;
-export type PickerFactory = (random: Random, lastRun: readonly Offer[]) => Picker;
+export type Picker = (steps: readonly Step[], count: number) => number;
+export type PickerFactory = (random: Random, lastRun: readonly Step[]) => Picker;
 
-const RANKS = 2 ** 30;
+export const RANKS = 2 ** 30;
 
 export const uniform: PickerFactory = (random) => (_offers, count) => random.below(count);
 
-/** The offer of the highest rank. `rankOf` is asked once for each. */
-function highest(
-  offers: readonly Offer[],
-  count: number,
-  rankOf: (offer: Offer) => number,
-): number {
-  let best = 0;
-  let bestRank = -1;
-  for (let index = 0; index < count; index++) {
-    const offer = offers[index]!;
-    if (offer.rank < 0) offer.rank = rankOf(offer);
-    if (offer.rank > bestRank) {
-      best = index;
-      bestRank = offer.rank;
-    }
+/** A number for each step or task of one run, which is 0 until it is set. A `Map` is far slower. */
+export class Notes {
+  readonly #values: number[] = [];
+
+  get({ serial }: { readonly serial: number }): number {
+    return serial < this.#values.length ? this.#values[serial]! : 0;
   }
-  return best;
+
+  set({ serial }: { readonly serial: number }, value: number): number {
+    while (this.#values.length <= serial) this.#values.push(0);
+    return (this.#values[serial] = value);
+  }
+}
+
+/** Picks the step of the highest rank. `rankOf` is asked once for each, unless its rank is dropped. */
+export class Ranking {
+  /** Each step's rank plus 1. */
+  readonly #ranks = new Notes();
+  readonly #rankOf: (step: Step) => number;
+
+  constructor(rankOf: (step: Step) => number) {
+    this.#rankOf = rankOf;
+  }
+
+  highest(steps: readonly Step[], count: number): number {
+    const ranks = this.#ranks;
+    let best = 0;
+    let bestRank = 0;
+    for (let index = 0; index < count; index++) {
+      const step = steps[index]!;
+      const rank = ranks.get(step) || ranks.set(step, this.#rankOf(step) + 1);
+      if (rank > bestRank) {
+        best = index;
+        bestRank = rank;
+      }
+    }
+    return best;
+  }
+
+  drop(step: Step): void {
+    this.#ranks.set(step, 0);
+  }
 }
 
 /**
@@ -39,14 +62,16 @@ export function pct(depth: number): PickerFactory {
   return (random, lastRun) => {
     const changes: number[] = [];
     while (changes.length < depth - 1) changes.push(random.below(lastRun.length));
-    const priorityOf = (task: Task): number =>
-      task.priority < 0 ? (task.priority = depth + random.below(RANKS - depth)) : task.priority;
-    const rankOf = (offer: Offer): number => priorityOf(offer.task);
-    let step = 0;
-    return (offers, count) => {
-      const index = highest(offers, count, rankOf);
-      const change = changes.indexOf(step++);
-      if (change >= 0) offers[index]!.task.priority = change;
+    const priorities = new Notes();
+    const ranking = new Ranking(
+      ({ task }) =>
+        priorities.get(task) || priorities.set(task, 1 + depth + random.below(RANKS - depth)),
+    );
+    let picks = 0;
+    return (steps, count) => {
+      const index = ranking.highest(steps, count);
+      const change = changes.indexOf(picks++);
+      if (change >= 0) priorities.set(steps[index]!.task, 1 + change);
       return index;
     };
   };
@@ -54,63 +79,14 @@ export function pct(depth: number): PickerFactory {
 
 /** Yuan et al., CAV 2018: each step gets a random priority, drawn again when a rival has run. */
 export const pos: PickerFactory = (random) => {
-  const rankOf = (): number => random.below(RANKS);
-  return (offers, count) => {
-    const index = highest(offers, count, rankOf);
-    const { location } = offers[index]!;
+  const ranking = new Ranking(() => random.below(RANKS));
+  return (steps, count) => {
+    const index = ranking.highest(steps, count);
+    const { location } = steps[index]!;
     if (location === undefined) return index;
-    for (const offer of offers) if (offer.location === location) offer.rank = -1;
+    for (const step of steps) if (step.location === location) ranking.drop(step);
     return index;
   };
-};
-
-/** What a step does and what its task did before, so that like tasks at a like place are alike. */
-function roleOf(offer: Offer): number {
-  const { task } = offer;
-  const shape = shapeOf(offer);
-  return mix(shape === task.lastShape ? task.previousShape : task.lastShape, shape);
-}
-
-function shapeOf(offer: Offer): number {
-  if (offer.shape < 0) offer.shape = hashShape(offer.location ?? '', hashShape(offer.name));
-  return offer.shape;
-}
-
-function noteShape(offer: Offer): void {
-  const { task } = offer;
-  const shape = shapeOf(offer);
-  if (shape === task.lastShape) return;
-  task.previousShape = task.lastShape;
-  task.lastShape = shape;
-}
-
-/**
- * Random priorities for roles, not for tasks. A hundred workers that run the same code then stop at
- * the same place together, where a priority for each would need a hundred lucky draws.
- */
-export const byRole: PickerFactory = (random) => {
-  const salt = random.below(RANKS);
-  const rankOf = (offer: Offer): number =>
-    (mix(roleOf(offer), salt) & ~0x3ff) | (mix(offer.task.key, salt) & 0x3ff);
-  return (offers, count) => {
-    const index = highest(offers, count, rankOf);
-    noteShape(offers[index]!);
-    return index;
-  };
-};
-
-/** One kind of step is slow: it runs only when nothing else can. The rest go in a random order. */
-export const oneSlowKind: PickerFactory = (random, lastRun) => {
-  // The shape that a salted hash ranks first is a uniform choice among the distinct ones.
-  const salt = random.below(RANKS);
-  let slow = -1;
-  for (const offer of lastRun) {
-    const shape = offer.isVisible ? shapeOf(offer) : slow;
-    if (shape !== slow && (slow < 0 || mix(shape, salt) > mix(slow, salt))) slow = shape;
-  }
-  const rankOf = (offer: Offer): number =>
-    random.below(RANKS / 2) + (shapeOf(offer) === slow ? 0 : RANKS / 2);
-  return (offers, count) => highest(offers, count, rankOf);
 };
 
 /**
@@ -120,11 +96,11 @@ export const oneSlowKind: PickerFactory = (random, lastRun) => {
  */
 export const surw: PickerFactory = (random, lastRun) => {
   const location = random.chance(0.5) ? lastRun[random.below(lastRun.length)]?.location : undefined;
-  const counts = (offer: Offer): boolean => location === undefined || offer.location === location;
+  const counts = (step: Step): boolean => location === undefined || step.location === location;
   // One ticket for each access to come; drawing them in a random order is the weighted choice.
   const tickets: number[] = [];
-  for (const offer of lastRun) {
-    if (offer.isVisible && counts(offer)) tickets.push(offer.task.root.key);
+  for (const step of lastRun) {
+    if (step.isVisible && counts(step)) tickets.push(step.task.root.key);
   }
   const drawTicket = (): number | undefined => {
     if (tickets.length === 0) return undefined;
@@ -135,12 +111,12 @@ export const surw: PickerFactory = (random, lastRun) => {
     return ticket;
   };
   let intended = drawTicket();
-  return (offers, count) => {
+  return (steps, count) => {
     const first = random.below(count);
     for (let scanned = 0, index = first; scanned < count; scanned++) {
-      const offer = offers[index]!;
-      if (!counts(offer)) return index;
-      if (offer.task.root.key === intended) {
+      const step = steps[index]!;
+      if (!counts(step)) return index;
+      if (step.task.root.key === intended) {
         intended = drawTicket();
         return index;
       }

@@ -1,6 +1,6 @@
 /** Which steps of a run depend on which, and which pairs of them could have gone the other way. */
-import type { Access } from '../../core/driver.ts';
-import type { Offer } from '../offer.ts';
+import { type Access, ANYTHING } from '../../core/ledger/progress.ts';
+import type { Step } from '../run/step.ts';
 
 /** A step as `dpor` remembers it: what it touched, and nothing of the run that it was in. */
 export interface Action {
@@ -18,14 +18,15 @@ export interface Action {
 
 const TAME = new Set(['start', 'join', 'word', 'call', 'event']);
 
-export function actionOf(offer: Offer): Action {
+export function actionOf(step: Step, withdraws: boolean): Action {
+  const accesses = step.accesses ?? [];
   return {
-    id: offer.id,
-    actor: offer.task.root.key,
-    wild: offer.polls || !TAME.has(offer.kind),
-    accesses: offer.accesses ?? [],
-    variant: offer.draws?.map((draw) => draw.value).join() ?? '',
-    optional: offer.probe !== undefined || offer.kind === 'timer',
+    id: step.id,
+    actor: step.task.root.key,
+    wild: withdraws || step.polls || !TAME.has(step.kind) || accesses.includes(ANYTHING),
+    accesses,
+    variant: step.draws?.map((draw) => draw.value).join() ?? '',
+    optional: step.probe !== undefined || step.kind === 'timer',
   };
 }
 
@@ -52,7 +53,7 @@ export interface Race {
   readonly sequence: Action[];
 }
 
-export function* racesIn(taken: readonly Offer[], actions: readonly Action[]): Generator<Race> {
+export function* racesIn(taken: readonly Step[], actions: readonly Action[]): Generator<Race> {
   const words = (actions.length + 31) >>> 5;
   const bits = new Int32Array(words * actions.length);
   const precedes = (early: number, late: number): boolean =>

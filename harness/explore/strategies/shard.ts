@@ -2,13 +2,14 @@
  * Confines a strategy to one shard's part of the tree of choices. All shards start out sharing the
  * root. At each choice the shards that share it divide its options, until one is left alone.
  */
-import type { Shard } from '../../core/settings.ts';
-import type { DrawKind, Offer } from '../offer.ts';
-import type { Menu, Strategy } from './strategy.ts';
+import type { Shard } from '../../settings/variables.ts';
+import type { Candidates } from '../run/choices.ts';
+import type { DrawKind, Step } from '../run/step.ts';
+import type { Strategy } from './strategy.ts';
 
 export class Sharded implements Strategy {
   readonly #inner: Strategy;
-  readonly #shard: Shard;
+  #shard: Shard;
   /** This shard's place among those that share the run so far, and their number. */
   #rank = 0;
   #sharers = 1;
@@ -30,18 +31,25 @@ export class Sharded implements Strategy {
     return this.#inner.startRun();
   }
 
-  pickStep(menu: Menu): number {
-    if (this.#sharers === 1) return this.#inner.pickStep(menu);
-    return this.#choose(menu.offers.length, menu.ordinary, (mine) =>
+  /** The other shards may have kept the old bounds, so this one takes the whole of the new tree. */
+  restart(): void {
+    if (this.#inner.restart === undefined) return;
+    this.#shard = { index: 1, count: 1 };
+    this.#inner.restart();
+  }
+
+  pickStep(candidates: Candidates): number {
+    if (this.#sharers === 1) return this.#inner.pickStep(candidates);
+    return this.#choose(candidates.steps.length, candidates.ordinary, (mine) =>
       this.#inner.pickStep({
-        offers: mine.map((index) => menu.offers[index]!),
-        ordinary: mine.filter((index) => index < menu.ordinary).length,
-        usual: Math.max(0, mine.indexOf(menu.usual)),
+        steps: mine.map((index) => candidates.steps[index]!),
+        ordinary: mine.filter((index) => index < candidates.ordinary).length,
+        usual: Math.max(0, mine.indexOf(candidates.usual)),
       }),
     );
   }
 
-  draw(kind: DrawKind, count: number, partners?: readonly Offer[]): number {
+  draw(kind: DrawKind, count: number, partners?: readonly Step[]): number {
     if (this.#sharers === 1) return this.#inner.draw(kind, count, partners);
     return this.#choose(count, kind === 'value' ? count : 1, (mine) =>
       mine.length === 1 ? 0 : this.#inner.draw(kind, mine.length),
@@ -66,7 +74,7 @@ export class Sharded implements Strategy {
     return option;
   }
 
-  endRun(taken: readonly Offer[]): void {
+  endRun(taken: readonly Step[]): void {
     this.#inner.endRun(taken);
   }
 }

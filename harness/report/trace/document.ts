@@ -1,11 +1,11 @@
 /** Turns what a failed run recorded into the contents of a trace file. */
 import { stripVTControlCharacters } from 'node:util';
-import type { CallRecord } from '../../core/calls.ts';
+import type { CallRecord } from '../../core/declare/stand-in.ts';
 import { type Finding, UNKNOWN_ORIGIN } from '../../core/findings.ts';
-import type { Lifetime, TraceEntry } from '../../core/trace.ts';
+import type { Lifetime, TraceEntry } from '../../core/ledger/trace.ts';
+import { clip, count } from '../../support/text.ts';
 import { entryText, faultOf } from '../calls.ts';
 import { failingEntry, isFrom } from '../failing-entry.ts';
-import { clip, count } from '../text.ts';
 import {
   EVENT_LIMIT,
   TRACE_FORMAT,

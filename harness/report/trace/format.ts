@@ -1,5 +1,5 @@
 /**
- * The trace file, as docs/viewer.md describes it. Whatever a released version wrote must go on
+ * The trace file, as docs/learning/viewer.md describes it. Whatever a released version wrote must go on
  * opening. The page shares these types, so this file imports nothing.
  */
 

@@ -1,7 +1,8 @@
 /** The lines that a trace points at. Their text goes along, so that a trace opens on any machine. */
 import { readFileSync, statSync } from 'node:fs';
-import type { Site } from '../../core/site.ts';
-import { clip, shortPath } from '../text.ts';
+import type { Site } from '../../support/call-site.ts';
+import { shortPath } from '../../support/paths.ts';
+import { clip } from '../../support/text.ts';
 import type { TraceSite } from './format.ts';
 import { Numbering } from './numbering.ts';
 

@@ -5,10 +5,10 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
 import { readSettings, type Settings } from '../../core/settings.ts';
-import { replayCommand, type ReplayHint } from '../replay-command.ts';
-import { printable, shellWord, shortPath } from '../text.ts';
+import { messageOf } from '../../support/errors.ts';
+import { printable } from '../../support/text.ts';
+import { replayCommand, type ReplayHint, traceLine } from '../replay-command.ts';
 import { documentOf, type RecordedRun } from './document.ts';
 import { traceText, watchRuns } from './write.ts';
 
@@ -64,8 +64,7 @@ function save(run: RecordedRun, test: TracedTest, index: number): string {
     const variables = run.token ? { STUNTRIG_REPLAY: run.token } : modeVariable(settings);
     const replay = replayCommand(variables, test);
     writeFileSync(file, traceText({ ...documentOf(run), test: test.test, replay }));
-    const argument = shellWord(shortPath(file).replace(/^-/, './-'));
-    return `Trace: npx stuntrig view ${printable(argument)}`;
+    return traceLine(file, test);
   } catch (error) {
     return printable(
       `No trace was written: ${messageOf(error)}. STUNTRIG_TRACE_DIR sets its folder.`,

@@ -3,9 +3,10 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { inspect } from 'node:util';
-import { type RigFailure, UsageError } from '../../core/errors.ts';
+import type { RigFailure } from '../../core/errors.ts';
 import type { Finding } from '../../core/findings.ts';
-import type { Trace } from '../../core/trace.ts';
+import type { Trace } from '../../core/ledger/trace.ts';
+import { UsageError } from '../../support/errors.ts';
 import { documentOf, type RecordedRun } from './document.ts';
 import type { TraceFile } from './format.ts';
 

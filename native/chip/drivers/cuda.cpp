@@ -2,7 +2,10 @@
 // destroying it disturbs nobody else in the process.
 #include <algorithm>
 #include <climits>
+#include <cstdint>
 #include <memory>
+#include <string>
+#include <thread>
 #include <vector>
 
 #include "chip/drivers/cuda_api.h"
@@ -25,8 +28,11 @@ std::string nameOf(Result result) {
   return cu().cuGetErrorName(result, &name) == kSuccess ? name : std::to_string(result);
 }
 
-void check(Result result, const char* what, stuntrig_status status = STUNTRIG_FAILED) {
-  if (result != kSuccess) throw DriverError(status, what + (" gave " + nameOf(result)));
+// A context, a stream and a module take memory too, so any call can find the card full.
+void check(Result result, const char* what) {
+  if (result == kSuccess) return;
+  throw DriverError(result == kOutOfMemory ? STUNTRIG_OUT_OF_MEMORY : STUNTRIG_FAILED,
+                    what + (" gave " + nameOf(result)));
 }
 
 Device deviceAt(std::int32_t index) {
@@ -61,10 +67,14 @@ class Session {
     check(cu().cuDeviceGetName(info.name, sizeof info.name, device), "cuDeviceGetName");
     check(cu().cuDeviceTotalMem_v2(&total, device), "cuDeviceTotalMem");
     info.total_bytes = total;
-    Context context = nullptr;
-    if (!measure || cu().cuCtxCreate_v2(&context, 0, device) != kSuccess) return;
-    if (cu().cuMemGetInfo_v2(&free, &total) == kSuccess) info.free_bytes = free;
-    cu().cuCtxDestroy_v2(context);
+    if (!measure) return;
+    // A new context becomes its thread's current one, and the caller's may be a user's.
+    std::thread([&] {
+      Context context = nullptr;
+      if (cu().cuCtxCreate_v2(&context, 0, device) != kSuccess) return;
+      if (cu().cuMemGetInfo_v2(&free, &total) == kSuccess) info.free_bytes = free;
+      cu().cuCtxDestroy_v2(context);
+    }).join();
   }
 
   // Destroying the context destroys the stream.
@@ -78,8 +88,7 @@ class Session {
   void* allocate(std::uint64_t bytes) {
     enter();
     Address address = 0;
-    const Result result = cu().cuMemAlloc_v2(&address, bytes);
-    check(result, "cuMemAlloc", result == kOutOfMemory ? STUNTRIG_OUT_OF_MEMORY : STUNTRIG_FAILED);
+    check(cu().cuMemAlloc_v2(&address, bytes), "cuMemAlloc");
     try {
       finish(cu().cuMemsetD8_v2(address, 0, bytes), "cuMemsetD8");
     } catch (...) {
@@ -111,6 +120,7 @@ class Session {
     void* values[] = {log, reinterpret_cast<void*>(sizeof log - 1)};
     Module module = nullptr;
     const Result result = cu().cuModuleLoadDataEx(&module, source.code, 2, options, values);
+    if (result == kOutOfMemory) check(result, "cuModuleLoadDataEx");
     if (result != kSuccess) {
       // A context that has faulted rejects even good code.
       check(cu().cuStreamQuery(runs_), "the context");
@@ -181,4 +191,15 @@ class Session {
 const stuntrig_driver* stuntrig_driver_v1() {
   static const auto driver = stuntrig::chip::tableOf<stuntrig::cuda::Session>("cuda", "ptx");
   return &driver;
+}
+
+void stuntrig_identify_v1(std::int32_t index, stuntrig_card* card) {
+  const auto& cu = stuntrig::cuda::cu();
+  stuntrig::cuda::Device device = 0;
+  if (cu.cuDeviceGet(&device, index) != stuntrig::cuda::kSuccess) return;
+  if (cu.cuDeviceGetUuid_v2)
+    cu.cuDeviceGetUuid_v2(reinterpret_cast<CUuuid_st*>(card->uuid), device);
+  if (cu.cuDeviceGetPCIBusId) {
+    cu.cuDeviceGetPCIBusId(card->pci_address, sizeof card->pci_address, device);
+  }
 }

@@ -11,6 +11,7 @@ struct CUctx_st;
 struct CUmod_st;
 struct CUfunc_st;
 struct CUstream_st;
+struct CUuuid_st;
 
 namespace stuntrig::cuda {
 
@@ -69,11 +70,19 @@ constexpr Size kParamEnd = 0, kParamBuffer = 1, kParamBufferSize = 2;
   X(cuLaunchKernel, (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
                      unsigned, Stream, void**, void**))
 
+// These name a card. cuDeviceGetUuid_v2 came with CUDA 11.4, so each is null if it is missing.
+#define STUNTRIG_CUDA_OPTIONAL_FUNCTIONS(X)   \
+  X(cuDeviceGetUuid_v2, (CUuuid_st*, Device)) \
+  X(cuDeviceGetPCIBusId, (char*, int, Device))
+
 // Making one loads the library, and throws if that fails.
 struct Api {
   SharedLibrary library{"libcuda.so.1"};
 #define STUNTRIG_MEMBER(name, parameters) Result(*name) parameters = library.symbol(#name);
   STUNTRIG_CUDA_FUNCTIONS(STUNTRIG_MEMBER)
+#undef STUNTRIG_MEMBER
+#define STUNTRIG_MEMBER(name, parameters) Result(*name) parameters = library.optionalSymbol(#name);
+  STUNTRIG_CUDA_OPTIONAL_FUNCTIONS(STUNTRIG_MEMBER)
 #undef STUNTRIG_MEMBER
 };
 

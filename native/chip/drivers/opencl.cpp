@@ -1,7 +1,10 @@
 // The OpenCL driver. Its devices are the GPUs and accelerators of every platform or, on a machine
 // that has none, whatever else there is, such as PoCL's CPU.
+#include <cstdio>
 #include <map>
 #include <memory>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "chip/drivers/opencl_api.h"
@@ -69,6 +72,23 @@ const std::vector<Device>& devices() {
   return all;
 }
 
+template <typename Value>
+bool ask(Device device, Uint name, Value& value) {
+  return cl().clGetDeviceInfo(device, name, sizeof value, &value, nullptr) == kSuccess;
+}
+
+void identify(Device device, stuntrig_card& card) {
+  ask(device, kDeviceUuid, card.uuid);
+  PciBusInfo pci{};
+  if (!ask(device, kDevicePciBusInfo, pci)) {
+    TopologyAmd amd{};
+    if (!ask(device, kDeviceTopologyAmd, amd)) return;
+    pci = {0, amd.bus, amd.device, amd.function};
+  }
+  std::snprintf(card.pci_address, sizeof card.pci_address, "%04x:%02x:%02x.%x", pci.domain,
+                pci.bus & 0xff, pci.device & 0xff, pci.function & 0xf);
+}
+
 class Session {
  public:
   static std::int32_t countDevices() { return static_cast<std::int32_t>(devices().size()); }
@@ -86,11 +106,11 @@ class Session {
   explicit Session(std::int32_t index) : device_(devices().at(static_cast<Size>(index))) {
     Int code = kSuccess;
     context_.reset(cl().clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &code));
-    check(code, "clCreateContext");
+    checkAllocation(code, "clCreateContext");
     queue_.reset(cl().clCreateCommandQueue(context_.get(), device_, 0, &code));
-    check(code, "clCreateCommandQueue");
+    checkAllocation(code, "clCreateCommandQueue");
     fills_.reset(cl().clCreateCommandQueue(context_.get(), device_, 0, &code));
-    check(code, "clCreateCommandQueue");
+    checkAllocation(code, "clCreateCommandQueue");
   }
 
   // Allocation is lazy, so it is the fill that finds out whether there is room.
@@ -191,24 +211,48 @@ class Session {
     return status;
   }
 
-  // OpenCL would take a scalar that is passed for a buffer as that buffer's address.
-  static void checkParameters(Kernel kernel, const stuntrig_kernel& source) {
+  // OpenCL checks only an argument's size: it would take a scalar for a buffer's address, or for
+  // the bits of a double.
+  void checkParameters(Kernel kernel, const stuntrig_kernel& source) {
+    const std::string rule = std::string(source.name) + " in code.opencl must take " +
+                             std::to_string(source.buffer_count) + " buffers, then " +
+                             std::to_string(source.scalar_count) + " scalars";
     Uint count = 0;
     check(cl().clGetKernelInfo(kernel, kKernelNumArgs, sizeof count, &count, nullptr),
           "clGetKernelInfo");
-    bool fits = count == source.buffer_count + source.scalar_count;
-    for (Uint at = 0; fits && at < count; ++at) {
+    if (count != source.buffer_count + source.scalar_count) {
+      throw DriverError(STUNTRIG_BAD_CODE, rule);
+    }
+    for (Uint at = 0; at < count; ++at) {
       Uint space = 0;
       check(cl().clGetKernelArgInfo(kernel, at, kKernelArgAddressQualifier, sizeof space, &space,
                                     nullptr),
             "clGetKernelArgInfo");
-      fits = (space == kKernelArgAddressPrivate) == (at >= source.buffer_count);
+      const std::string type = textOf(cl().clGetKernelArgInfo, kernel, at, kKernelArgTypeName);
+      const bool isBuffer = at < source.buffer_count;
+      // An image is global too, and is no pointer.
+      const bool fits =
+          isBuffer ? (space == kKernelArgAddressGlobal || space == kKernelArgAddressConstant) &&
+                         type.find('*') != std::string::npos
+                   : space == kKernelArgAddressPrivate && isLong(type, source.code);
+      if (fits) continue;
+      throw DriverError(STUNTRIG_BAD_CODE,
+                        rule + ", and parameter " + std::to_string(at + 1) + " (" + type +
+                            (isBuffer ? ") is no global or constant pointer" : ") is no long"));
     }
-    if (fits) return;
-    throw DriverError(STUNTRIG_BAD_CODE, std::string(source.name) + " in code.opencl must take " +
-                                             std::to_string(source.buffer_count) +
-                                             " buffers, then " +
-                                             std::to_string(source.scalar_count) + " scalars");
+  }
+
+  // OpenCL gives a typedef's own name, so the compiler is asked what that stands for.
+  bool isLong(const std::string& type, const char* code) {
+    if (type == "long" || type == "ulong") return true;
+    const std::string question = std::string(code) + "\ntypedef char stuntrig_is_long[sizeof(" +
+                                 type + ") == 8 && (" + type + ")1 / 2 == 0 ? 1 : -1];\n";
+    try {
+      programOf(question.c_str());
+      return true;
+    } catch (const DriverError&) {
+      return false;
+    }
   }
 
   Device device_;
@@ -226,4 +270,9 @@ class Session {
 const stuntrig_driver* stuntrig_driver_v1() {
   static const auto driver = stuntrig::chip::tableOf<stuntrig::opencl::Session>("opencl", "opencl");
   return &driver;
+}
+
+void stuntrig_identify_v1(std::int32_t index, stuntrig_card* card) {
+  using namespace stuntrig::opencl;
+  identify(devices()[static_cast<Size>(index)], *card);
 }

@@ -37,8 +37,20 @@ constexpr Bits kDeviceTypeGpu = 1 << 2, kDeviceTypeAccelerator = 1 << 3,
                kDeviceTypeAll = 0xFFFFFFFF, kMemReadWrite = 1;
 constexpr Uint kTrue = 1, kDeviceGlobalMemSize = 0x101F, kDeviceName = 0x102B,
                kProgramBuildLog = 0x1183, kKernelNumArgs = 0x1191,
-               kKernelArgAddressQualifier = 0x1196, kKernelArgAddressPrivate = 0x119E,
-               kEventExecutionStatus = 0x11D3;
+               kKernelArgAddressQualifier = 0x1196, kKernelArgTypeName = 0x1198,
+               kKernelArgAddressGlobal = 0x119B, kKernelArgAddressConstant = 0x119D,
+               kKernelArgAddressPrivate = 0x119E, kEventExecutionStatus = 0x11D3;
+// Of cl_khr_device_uuid, cl_khr_pci_bus_info and cl_amd_device_attribute_query.
+constexpr Uint kDeviceUuid = 0x106A, kDevicePciBusInfo = 0x410F, kDeviceTopologyAmd = 0x4037;
+
+struct PciBusInfo {
+  Uint domain, bus, device, function;
+};
+
+struct TopologyAmd {
+  Uint type;
+  std::uint8_t unused[17], bus, device, function;
+};
 
 // Each as X(name, result, parameters).
 #define STUNTRIG_OPENCL_FUNCTIONS(X)                                                             \

@@ -1,10 +1,12 @@
-// stuntrig-sweep: pid 1 of one sandbox. It reads a plan on standard input, since arguments would
-// match the program's patterns, and writes the outcome as JSON.
+// stuntrig-sweep: pid 1 of one sandbox. It reads its config on standard input, since arguments
+// would match the program's patterns, and writes the result as JSON.
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include <csignal>
 
+#include "sandbox/required_calls.h"
 #include "sandbox/sweep/run.h"
 
 namespace {
@@ -17,13 +19,16 @@ constexpr int kExitUnavailable = 3;
 int main() {
   using namespace stuntrig::sandbox;
   try {
-    // A kernel that lacks this call is refused below, with the remedy.
-    syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     prctl(PR_SET_NAME, "init");
     signal(SIGCHLD, SIG_DFL);
-    const Plan plan = parsePlan(readAll(STDIN_FILENO));
-    const Containment containment(plan.readable);
-    writeAll(STDOUT_FILENO, toJson(Run(containment, plan).perform()));
+    closeFrom(STDERR_FILENO + 1);
+    const RunConfig config = parseConfig(readAll(STDIN_FILENO));
+    requireCalls({{"ptrace", SYS_ptrace, {PTRACE_SEIZE}},
+                  {"seccomp", SYS_seccomp, {-1}},
+                  {"process_vm_readv", SYS_process_vm_readv, {0, 0, 0, 0, 0, -1}},
+                  {"process_vm_writev", SYS_process_vm_writev, {0, 0, 0, 0, 0, -1}}});
+    const Containment containment(config.readable);
+    writeAll(STDOUT_FILENO, toJson(Run(containment, config).perform()));
     return 0;
   } catch (const Unavailable& error) {
     writeAll(STDERR_FILENO, error.what());

@@ -26,61 +26,63 @@ void substitute(std::string& text, const std::string& mark, const std::string& v
 
 }  // namespace
 
-Run::Run(const Containment& containment, const Plan& plan)
+Run::Run(const Containment& containment, const RunConfig& config)
     : containment_(containment),
-      plan_(plan),
+      config_(config),
       guard_(containment),
-      cast_(containment, clock_),
+      decoys_(containment, clock_),
       tracer_(containment, *this) {
   containment.setNextPid(kFirstPid);
 }
 
-Outcome Run::perform() {
-  for (const Role& role : plan_.decoys) role.run ? startEngine(role) : cast_.start(role);
-  cast_.takePoses();
+RunResult Run::perform() {
+  for (const DecoyTraits& traits : config_.decoys)
+    traits.run ? startEngine(traits) : decoys_.start(traits);
+  decoys_.applyStates();
 
   program_ = tracer_.start(
-      {commandWithPids(), {}, Party::kProgram, programOutput_.sink(), plan_.limitMemoryMb});
+      {commandWithPids(), {}, ThreadOwner::kProgram, programOutput_.sink(), config_.limitMemoryMb});
   // What it leaves in the background counts too, such as `(sleep 5; kill -9 $pid) &`.
   serve([&](bool isIdle) {
-    if (outcome_.reuse == "reserved") return true;
-    if (!outcome_.waitStatus) return false;
-    return !tracer_.has(Party::kProgram) || (isIdle && !nextDeadlineNs() && clock_.maySkip());
+    if (result_.reuse == "reserved") return true;
+    if (!result_.waitStatus) return false;
+    return !tracer_.has(ThreadOwner::kProgram) || (isIdle && !nextDeadlineNs() && clock_.maySkip());
   });
   // A decoy that really runs may have yet to act on its last signal.
-  if (outcome_.limit.empty() && tracer_.has(Party::kDecoy)) {
+  if (result_.limit.empty() && tracer_.has(ThreadOwner::kDecoy)) {
     const int64_t patienceEndsNs = realNowNs() + kNsPerSecond;
     serve([&](bool isIdle) { return isIdle || realNowNs() > patienceEndsNs; });
   }
 
-  director_.finish();
+  recycler_.finish();
   programOutput_.drain();
-  outcome_.output = programOutput_.text();
-  outcome_.skippedMs = clock_.skippedNs() / kNsPerMs;
-  return outcome_;
+  result_.output = programOutput_.text();
+  result_.skippedMs = clock_.skippedNs() / kNsPerMs;
+  return result_;
 }
 
-void Run::startEngine(const Role& role) {
+void Run::startEngine(const DecoyTraits& traits) {
   engineOutput_.forget();
-  cast_.addRunning(
-      role, tracer_.start({role.argv, role.environment, Party::kDecoy, engineOutput_.sink(), 0}));
-  const Member& member = cast_.named(role.name);
+  decoys_.addRunning(traits, tracer_.start({traits.argv, traits.environment, ThreadOwner::kDecoy,
+                                            engineOutput_.sink(), 0}));
+  const DecoyRecord& entry = decoys_.named(traits.name);
   serve([&](bool isIdle) {
-    if (member.hasExited) return true;
-    return role.ready.empty() ? isIdle : engineOutput_.text().find(role.ready) != std::string::npos;
+    if (entry.hasExited) return true;
+    return traits.ready.empty() ? isIdle
+                                : engineOutput_.text().find(traits.ready) != std::string::npos;
   });
-  if (!member.hasExited && outcome_.limit.empty()) return;
+  if (!entry.hasExited && result_.limit.empty()) return;
   engineOutput_.drain();
-  const std::string fate = member.hasExited ? "exited" : "reached limits." + outcome_.limit;
-  throw std::runtime_error("The decoy " + role.name + " " + fate + " before it was ready.\n" +
+  const std::string ending = entry.hasExited ? "exited" : "reached limits." + result_.limit;
+  throw std::runtime_error("The decoy " + traits.name + " " + ending + " before it was ready.\n" +
                            engineOutput_.text());
 }
 
 std::vector<std::string> Run::commandWithPids() const {
-  std::vector<std::string> command = plan_.command;
-  for (const Member& member : cast_.members()) {
+  std::vector<std::string> command = config_.command;
+  for (const DecoyRecord& entry : decoys_.entries()) {
     for (std::string& word : command) {
-      substitute(word, "{" + member.role.name + "}", std::to_string(member.pid));
+      substitute(word, "{" + entry.traits.name + "}", std::to_string(entry.pid));
     }
   }
   return command;
@@ -88,7 +90,7 @@ std::vector<std::string> Run::commandWithPids() const {
 
 std::optional<int64_t> Run::nextDeadlineNs() const {
   const std::optional<int64_t> wait = waits_.nextDeadlineNs();
-  const std::optional<int64_t> exit = cast_.nextDeadlineNs();
+  const std::optional<int64_t> exit = decoys_.nextDeadlineNs();
   return wait && exit ? std::min(wait, exit) : wait ? wait : exit;
 }
 
@@ -104,13 +106,13 @@ bool Run::awaitActivity(int64_t timeoutNs) {
 }
 
 void Run::serve(const std::function<bool(bool)>& isDone) {
-  const int64_t limitNs = realNowNs() + plan_.limitMs * kNsPerMs;
+  const int64_t limitNs = realNowNs() + config_.limitMs * kNsPerMs;
   int64_t lookNs = kFirstLookNs;
-  while (outcome_.limit.empty() && !isDone(false)) {
-    if (realNowNs() > limitNs) outcome_.limit = "timeMs";
-    if (static_cast<int64_t>(tracer_.threadCount()) > plan_.limitThreads)
-      outcome_.limit = "threads";
-    cast_.endOverdue();
+  while (result_.limit.empty() && !isDone(false)) {
+    if (realNowNs() > limitNs) result_.limit = "timeMs";
+    if (static_cast<int64_t>(tracer_.threadCount()) > config_.limitThreads)
+      result_.limit = "threads";
+    decoys_.endOverdue();
     waits_.interruptOverdue();
     const std::optional<int64_t> deadlineNs = nextDeadlineNs();
     const int64_t quietNs =
@@ -122,7 +124,7 @@ void Run::serve(const std::function<bool(bool)>& isDone) {
     lookNs = std::min(lookNs * 2, kSlowestLookNs);
     if (!tracer_.isIdle() || awaitActivity(0)) continue;
     if (isDone(true)) return;
-    if (deadlineNs && plan_.skipSleeps && clock_.maySkip() && routeClock())
+    if (deadlineNs && config_.skipSleeps && clock_.maySkip() && routeClock())
       clock_.skipTo(*deadlineNs);
   }
 }
@@ -137,7 +139,7 @@ bool Run::routeClock() {
   return isClockRouted_;
 }
 
-bool Run::onCall(Tracee thread, Party party) {
+bool Run::onCall(Tracee thread, ThreadOwner owner) {
   const Syscall call = thread.syscall();
   const std::optional<FileCall> file = asFileCall(thread, call);
   if (!(file ? guard_.allows(*file) : guard_.allows(thread, call))) {
@@ -146,14 +148,14 @@ bool Run::onCall(Tracee thread, Party party) {
   }
   const std::optional<ProcessCall> about =
       file ? asProcFileCall(*file) : asSignalCall(thread, call);
-  if (about) return party == Party::kProgram && director_.onCall(thread, *about);
+  if (about) return owner == ThreadOwner::kProgram && recycler_.onCall(thread, *about);
   clock_.onCall(thread, call);
   return waits_.onCall(thread, call);
 }
 
-void Run::onReturn(Tracee thread, Party party) {
-  director_.onReturn(thread);
-  if (waits_.onReturn(thread) && party == Party::kProgram) director_.onSleep();
+void Run::onReturn(Tracee thread, ThreadOwner owner) {
+  recycler_.onReturn(thread);
+  if (waits_.onReturn(thread) && owner == ThreadOwner::kProgram) recycler_.onSleep();
 }
 
 void Run::onExec(Tracee thread) {
@@ -162,11 +164,11 @@ void Run::onExec(Tracee thread) {
 }
 
 void Run::onExit(pid_t tid, int waitStatus) {
-  if (tid == program_ && !outcome_.waitStatus) outcome_.waitStatus = waitStatus;
+  if (tid == program_ && !result_.waitStatus) result_.waitStatus = waitStatus;
   waits_.forget(tid);
   clock_.onExit(tid);
-  director_.onExit(tid, waitStatus);
-  tracer_.reapOrphans([&](pid_t pid) { return cast_.holds(pid); });
+  recycler_.onExit(tid, waitStatus);
+  tracer_.reapOrphans([&](pid_t pid) { return decoys_.holds(pid); });
 }
 
 }  // namespace stuntrig::sandbox

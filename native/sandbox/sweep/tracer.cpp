@@ -8,8 +8,10 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 
+#include "sandbox/remedy.h"
 #include "sandbox/sweep/filter.h"
 
 namespace stuntrig::sandbox {
@@ -80,12 +82,9 @@ pid_t Tracer::start(const Launch& launch) {
     _exit(127);
   }
   if (ptrace(PTRACE_SEIZE, pid, 0, kOptions) < 0) {
-    throw Unavailable(std::string("The sweep cannot trace its own child (ptrace: ") +
-                      std::strerror(errno) +
-                      "). kernel.yama.ptrace_scope must be below 3, no seccomp profile may refuse "
-                      "ptrace, and no debugger or `strace -f` may be following the sweep.");
+    throw Unavailable(explainTraceRefusal(errno));
   }
-  threads_[pid].party = launch.party;
+  threads_[pid].owner = launch.owner;
   writeAll(attached.write.get(), "go");
   attached.write = Fd();
   failure.write = Fd();
@@ -118,11 +117,11 @@ bool Tracer::handleNext() {
   return true;
 }
 
-void Tracer::adopt(pid_t child, Party party) {
+void Tracer::adopt(pid_t child, ThreadOwner owner) {
   // Its whole life may have been handled before its parent's news of its birth.
   siginfo_t info;
   const int flags = WEXITED | WNOHANG | WNOWAIT | kTraceesOnly;
-  if (waitid(P_PID, static_cast<id_t>(child), &info, flags) == 0) threads_[child].party = party;
+  if (waitid(P_PID, static_cast<id_t>(child), &info, flags) == 0) threads_[child].owner = owner;
 }
 
 void Tracer::handleStop(pid_t tid, int status) {
@@ -133,12 +132,12 @@ void Tracer::handleStop(pid_t tid, int status) {
   long deliver = 0;
   switch (status >> 16) {
     case PTRACE_EVENT_SECCOMP:
-      if (listener_.onCall(Tracee(tid), thread.party)) request = PTRACE_SYSCALL;
+      if (listener_.onCall(Tracee(tid), thread.owner)) request = PTRACE_SYSCALL;
       break;
     case PTRACE_EVENT_FORK:
     case PTRACE_EVENT_VFORK:
     case PTRACE_EVENT_CLONE:
-      adopt(static_cast<pid_t>(eventMessage(tid)), thread.party);
+      adopt(static_cast<pid_t>(eventMessage(tid)), thread.owner);
       break;
     case PTRACE_EVENT_EXEC:
       // A thread that executes takes its leader's id, and the old one is never reported.
@@ -153,7 +152,7 @@ void Tracer::handleStop(pid_t tid, int status) {
       break;
     default:
       if (signal == kReturnStop) {
-        listener_.onReturn(Tracee(tid), thread.party);
+        listener_.onReturn(Tracee(tid), thread.owner);
       } else {
         listener_.onSignal(tid, signal);
         deliver = signal;
@@ -169,6 +168,9 @@ std::optional<std::string> Tracer::sleepMarks() const {
     const std::string status = readFile(procPath(tid, "status"));
     const char state = procField(status, "State").c_str()[0];
     if (state != 'S' && state != 'Z' && !(state == 't' && thread.isGroupStopped)) return {};
+    // A thread is marked asleep before it has looked for what it waits for, and can be preempted
+    // then.
+    if (state == 'S' && readFile(procPath(tid, "syscall")).rfind("running", 0) == 0) return {};
     marks += state + procField(status, "voluntary_ctxt_switches");
   }
   return marks;
@@ -186,9 +188,9 @@ std::vector<pid_t> Tracer::threadIds() const {
   return ids;
 }
 
-bool Tracer::has(Party party) const {
+bool Tracer::has(ThreadOwner owner) const {
   return std::any_of(threads_.begin(), threads_.end(),
-                     [&](const auto& each) { return each.second.party == party; });
+                     [&](const auto& each) { return each.second.owner == owner; });
 }
 
 void Tracer::endGroup(pid_t leader) {

@@ -15,13 +15,13 @@
 namespace stuntrig::sandbox {
 
 // Whose a thread is: the program's under test, or a decoy's that really runs its argv.
-enum class Party { kProgram, kDecoy };
+enum class ThreadOwner { kProgram, kDecoy };
 
 struct Launch {
   std::vector<std::string> argv;
   // Added to the supervisor's own.
   std::vector<std::string> environment;
-  Party party;
+  ThreadOwner owner;
   int output;
   // 0: no limit.
   int64_t memoryMb;
@@ -33,8 +33,8 @@ class Tracer {
    public:
     virtual ~Listener() = default;
     // Gives true to be told of its return.
-    virtual bool onCall(Tracee thread, Party party) = 0;
-    virtual void onReturn(Tracee thread, Party party) = 0;
+    virtual bool onCall(Tracee thread, ThreadOwner owner) = 0;
+    virtual void onReturn(Tracee thread, ThreadOwner owner) = 0;
     virtual void onExec(Tracee thread) = 0;
     virtual void onSignal(pid_t tid, int signal) = 0;
     virtual void onExit(pid_t tid, int waitStatus) = 0;
@@ -54,7 +54,7 @@ class Tracer {
   bool isIdle();
   size_t threadCount() const { return threads_.size(); }
   std::vector<pid_t> threadIds() const;
-  bool has(Party party) const;
+  bool has(ThreadOwner owner) const;
 
   // Kills a group that `start` made and frees its number. The listener hears of it later.
   void endGroup(pid_t leader);
@@ -63,7 +63,7 @@ class Tracer {
 
  private:
   struct Thread {
-    Party party = Party::kProgram;
+    ThreadOwner owner = ThreadOwner::kProgram;
     bool isGroupStopped = false;
   };
   struct Event {
@@ -73,7 +73,7 @@ class Tracer {
 
   bool collect(pid_t which, int flags);
   void handleStop(pid_t tid, int status);
-  void adopt(pid_t child, Party party);
+  void adopt(pid_t child, ThreadOwner owner);
   std::optional<std::string> sleepMarks() const;
 
   const Containment& containment_;

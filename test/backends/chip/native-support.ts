@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { chipBackend, createRig } from 'stuntrig';
-import { onTestFinished, vi } from 'vitest';
-import { PACKAGE_DIR } from '../../../harness/core/paths.ts';
+import { afterAll, onTestFinished, vi } from 'vitest';
+import { PACKAGE_DIR } from '../../../harness/support/paths.ts';
 import { scratchDir } from '../../support/scratch.ts';
 
 export const NATIVE_DIR = join(PACKAGE_DIR, 'native');
@@ -21,10 +22,17 @@ export async function onDriver(driver: string) {
   return { rig, chips: await rig.use(chipBackend) };
 }
 
+const libraries = new Map<string, string>();
+const librariesDir = scratchDir(afterAll);
+
+/** Each library is compiled once for a test file. */
 export function buildLibrary(source: string, name: string, ...flags: string[]): string {
-  const library = join(scratchDir(), name);
+  const recipe = JSON.stringify([source, name, flags]);
+  if (libraries.has(recipe)) return libraries.get(recipe)!;
+  const library = join(mkdtempSync(join(librariesDir, 'library-')), name);
   const compiler = source.endsWith('.c') ? 'cc' : 'c++';
   execFileSync(compiler, ['-shared', '-fPIC', ...flags, source, '-o', library, '-ldl']);
+  libraries.set(recipe, library);
   return library;
 }
 

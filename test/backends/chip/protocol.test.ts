@@ -3,18 +3,19 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { codeOf } from '../../../harness/backends/chip/error.ts';
 import {
+  Cause,
   Exit,
-  Fate,
+  Injection,
   Limit,
   Op,
   State,
   Status,
   Step,
   Word,
-} from '../../../harness/backends/chip/protocol.ts';
-import { PACKAGE_DIR } from '../../../harness/core/paths.ts';
+} from '../../../harness/backends/chip/codes.ts';
+import { PACKAGE_DIR } from '../../../harness/support/paths.ts';
 
-const TABLES = { Status, Op, Fate, State, Step, Word, Exit, Limit };
+const TABLES = { Status, Op, Injection, Cause, State, Step, Word, Exit, Limit };
 
 test.for(['assembly/chip/protocol.ts', 'native/chip/protocol.h'])(
   '%s has the same numbers',

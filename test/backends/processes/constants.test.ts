@@ -3,10 +3,9 @@ import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Errno } from '../../../harness/backends/processes/error.ts';
-import { PHASES, Trait } from '../../../harness/backends/processes/kernel.ts';
+import { Errno, PHASES, Trait } from '../../../harness/backends/processes/codes.ts';
 import { signalNumber } from '../../../harness/backends/processes/signals.ts';
-import { PACKAGE_DIR } from '../../../harness/core/paths.ts';
+import { PACKAGE_DIR } from '../../../harness/support/paths.ts';
 
 const plain = (name: string) =>
   name

@@ -2,17 +2,20 @@
 import childProcess, { execFile, execSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs, { readFileSync } from 'node:fs';
-import { open, readdir, readFile } from 'node:fs/promises';
+import { open, readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import { createRig, processesBackend } from 'stuntrig';
+import { check, createRig, processesBackend } from 'stuntrig';
 import { expect, test as base } from 'stuntrig/vitest';
 import treeKill from 'tree-kill';
 import { describe, onTestFinished } from 'vitest';
-import { openHost } from '../../../harness/backends/processes/host.ts';
+import { openHost } from '../../../harness/backends/processes/real/host.ts';
+import { needs } from '../../support/prerequisites.ts';
 import { ENGINE } from './support.ts';
 
 const savedKill = process.kill.bind(process);
+const savedFs = { ...fs };
+const savedRuns = { execFile: promisify(execFile), exec: promisify(childProcess.exec) };
 const savedExecSync = execSync;
 const CMDLINE = `${ENGINE.join('\0')}\0`;
 
@@ -42,7 +45,7 @@ describe('process.kill', () => {
   });
 
   test('does not reach a real child, and neither does its own kill', async () => {
-    const real = spawn('cat');
+    const real = spawn(process.execPath, ['-e', 'process.stdin.resume()']);
     onTestFinished(() => void real.stdin.end());
     await using rig = createRig();
     (await rig.use(processesBackend)).intercept();
@@ -97,7 +100,7 @@ describe('/proc', () => {
     expect(readFileSync(`/proc/${pid}/status`, 'utf8')).toMatch(/^State:\tS \(sleeping\)$/m);
     expect(fs.readlinkSync(`/proc/${pid}/exe`)).toBe(ENGINE[0]);
     expect(fs.statSync(`/proc/${pid}`).isDirectory()).toBe(true);
-    expect(fs.statSync(`/proc/${pid}`).uid).toBe(process.getuid!());
+    expect(fs.statSync(`/proc/${pid}`).uid).toBe(process.getuid?.() ?? 1000);
   });
 
   test('fails as Node does for a process that is gone', async ({ processes, pid }) => {
@@ -119,6 +122,49 @@ describe('/proc', () => {
     processes.recycle(processes.find(pid)!);
     expect(() => fs.readSync(fd, buffer, 0, 4, 0)).toThrow('ESRCH');
     fs.closeSync(fd);
+  });
+
+  test('resolves paths in every form, to a program that the machine lacks', async ({ pid }) => {
+    const forms = [fs.realpathSync, fs.realpathSync.native, promisify(fs.realpath), realpath];
+    const resolve = (path: string) => Promise.all(forms.map(async (form) => form(path)));
+    expect(new Set(await resolve(`/proc/${pid}/exe`))).toEqual(new Set([ENGINE[0]]));
+    expect(new Set(await resolve('/proc/self/stat'))).toEqual(
+      new Set([`/proc/${process.pid}/stat`]),
+    );
+    await expect(realpath(`/proc/${pid + 1}/exe`)).rejects.toMatchObject({ code: 'ENOENT' });
+    expect(fs.existsSync(ENGINE[0]!)).toBe(false);
+  });
+
+  test('has times, which are later for the next owner of a pid', async ({ processes, pid }) => {
+    const first = fs.statSync(`/proc/${pid}`);
+    expect(first.ctime).toEqual(new Date(first.ctimeMs));
+    expect(first.ctimeMs).toBeLessThanOrEqual(Date.now() + 1000);
+    expect((await stat(`/proc/${pid}`, { bigint: true })).mtimeMs).toBe(BigInt(first.mtimeMs));
+    processes.recycle(processes.find(pid)!);
+    expect(fs.statSync(`/proc/${pid}`).ctimeMs).toBeGreaterThan(first.ctimeMs);
+    expect(fs.lstatSync('/proc/self').isSymbolicLink()).toBe(true);
+  });
+
+  test('is behind saved copies, and all of a FileHandle and a Dir', async ({ processes, pid }) => {
+    const path = `/proc/${pid}/cmdline`;
+    expect(savedFs.readFileSync(path, 'utf8')).toBe(CMDLINE);
+    expect(await promisify(savedFs.readFile)(path, 'utf8')).toBe(CMDLINE);
+    expect(processes.calls().map((it) => it.op)).toEqual(['cmdline', 'cmdline']);
+    const handle = await open(path);
+    expect((await handle.stat()).isFile()).toBe(true);
+    expect(await text(handle.createReadStream())).toBe(CMDLINE);
+    const dir = await promisify(fs.opendir)(`/proc/${pid}/task`);
+    const entry = await new Promise((resolve) => dir.read((_error, it) => resolve(it?.name)));
+    expect(entry).toBe(`${pid}`);
+    await dir.close();
+    expect(await promisify(fs.exists)(path)).toBe(true);
+    expect(() => fs.copyFileSync(path, '/no/such/copy')).toThrow('is not modelled');
+  });
+
+  test("the rest of the caller's folder is the machine's", ({ processes, skip }) => {
+    needs(skip, 'linux');
+    processes.intercept();
+    expect(fs.realpathSync('/proc/self/cwd')).toBe(process.cwd());
   });
 
   test('names a file that it does not model, and leaves other files alone', ({ pid }) => {
@@ -163,14 +209,53 @@ describe('child_process', () => {
     await expect(promisify(execFile)('/no/such/tool', ['3'])).rejects.toMatchObject({ code: 3 });
   });
 
+  test.for(['execFile', 'exec'] as const)(
+    'the timeout of a promisified %s is on the virtual clock',
+    async (name) => {
+      const { failure } = await check(
+        async (rig) => {
+          const processes = await rig.use(processesBackend);
+          processes.intercept();
+          const run = savedRuns[name] as (file: string, options: object) => Promise<unknown>;
+          const before = Date.now();
+          await expect(run('/no/such/tool', { timeout: 60_000 })).rejects.toMatchObject({
+            killed: true,
+            signal: 'SIGTERM',
+          });
+          expect(Date.now() - before).toBeGreaterThanOrEqual(60_000);
+          processes.onSpawn(() => ({ exitCode: 0, stdout: 'done' }));
+          const { stdout } = (await run('/no/such/tool', { timeout: 5 })) as { stdout: string };
+          expect([stdout, rig.choose('run', [1, 2])]).toContain('done');
+        },
+        { faults: 0, timers: 'last', leftoverTimers: 'fail' },
+      );
+      expect(failure?.report).toBeUndefined();
+    },
+  );
+
+  test("a wait for `close` hangs on a grandchild's pipe, and the report names it", async () => {
+    const { failure } = await check(
+      async (rig) => {
+        const processes = await rig.use(processesBackend);
+        processes.intercept();
+        processes.onSpawn(() => ({ children: [{ argv: ['helper'] }] }));
+        await once(spawn('/no/such/shell', { timeout: 100 }), 'close');
+      },
+      { faults: 0 },
+    );
+    expect(failure?.kinds).toEqual(['deadlock']);
+    expect(failure?.report).toMatch(/helper \(\d+\) keeps its output open/);
+  });
+
   test('whatever would run a real program is refused', ({ processes }) => {
     processes.intercept();
     expect(() => savedExecSync('true')).toThrow('would run a real program');
     expect(() => childProcess.spawnSync('true')).toThrow('would run a real program');
-    expect(() => childProcess.fork('/no/such/module')).toThrow('no IPC channel');
+    expect(() => childProcess.fork('a.py', { execPath: 'python' })).toThrow('only a Node script');
   });
 
-  test('tree-kill, unmodified, hits a bystander', async ({ rig, processes, pid }) => {
+  test('tree-kill, unmodified, hits a bystander', async ({ rig, processes, pid, skip }) => {
+    needs(skip, 'linux');
     const worker = processes.start({ argv: ['worker'], parent: processes.find(pid)! });
     processes.onSpawn((argv) =>
       argv.at(-1) === `${pid}` ? { stdout: `${worker.pid}\n`, exitCode: 0 } : { exitCode: 1 },
@@ -204,5 +289,5 @@ test('everything is put back, and a second table is refused meanwhile', async ()
   await Promise.all([first.close(), second.close()]);
   expect(globals()).toEqual(before);
   expect(() => process.kill(pid, 0)).toThrow('ESRCH');
-  expect(execSync('echo real', { encoding: 'utf8' })).toBe('real\n');
+  expect(execSync('echo real', { encoding: 'utf8' })).toMatch(/^real\r?\n$/);
 });

@@ -1,7 +1,9 @@
+import { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createRig, processesBackend, type ProcessesApi, replay, type Rig } from 'stuntrig';
 import { expect, test } from 'stuntrig/vitest';
-import { describe } from 'vitest';
+import { describe, vi } from 'vitest';
 import { failureOf, passes } from '../../explore/support.ts';
 import { closeFailure, lineHere } from '../../support/failures.ts';
 import { codeOf, ENGINE } from './support.ts';
@@ -165,6 +167,40 @@ describe('in a plain test', () => {
     expect(processes.signals().map(({ hit }) => hit)).toEqual(['last-instant', 'stale']);
   });
 
+  test.for([
+    ['stale', () => new Promise(setImmediate)],
+    ['stale', () => sleep(1)],
+    ['last-instant', () => finished(Readable.from(['text']).resume())],
+  ] as const)('the class is %s after %s, whatever the real clock says', async ([hit, pause]) => {
+    for (const msPerReading of [0, 5]) {
+      let nowMs = 0;
+      const clock = vi.spyOn(Date, 'now').mockImplementation(() => (nowMs += msPerReading));
+      const rig = createRig();
+      const { api, start, recycle, signals } = await rig.use(processesBackend);
+      const engine = start(ENGINE);
+      recycle(engine, { at: 'kill' });
+      api.stat(engine.pid);
+      await pause();
+      api.kill(engine.pid);
+      clock.mockRestore();
+      await closeFailure(rig);
+      expect(signals()).toMatchObject([{ hit }]);
+    }
+  });
+
+  test.for([
+    ['so its check is too weak', () => {}],
+    ['did not directly follow a check', () => sleep(1)],
+  ] as const)('the advice after a look at the bystander: %s', async ([advice, pause]) => {
+    const rig = createRig();
+    const { api, start, recycle } = await rig.use(processesBackend);
+    const { pid } = recycle(start(ENGINE));
+    api.cmdline(pid);
+    await pause();
+    api.kill(pid);
+    expect((await closeFailure(rig)).message).toContain(advice);
+  });
+
   test('each recycling waits for its own call', ({ processes }) => {
     const [a, b] = [processes.start(['a']), processes.start(['b'])];
     const late = processes.recycle(a, { at: 'stat', nth: 2, where: (pid) => pid === 1 });
@@ -189,7 +225,7 @@ test('a wrong use of a control names its cause', async ({ processes }) => {
   await using other = createRig();
   const stranger = (await other.use(processesBackend)).start(ENGINE);
   const mistakes: [() => unknown, string][] = [
-    [() => start([]), 'start: argv must be an array of one or more strings'],
+    [() => start([]), 'start: argv is [], but must be an array of at least 1'],
     [() => start(['a\0b']), 'without NUL'],
     [() => start({ argv: ENGINE, ignoreTerm: true } as never), 'no field "ignoreTerm"'],
     [() => start({ argv: ENGINE, zombie: true, stopped: true }), 'both zombie and stopped'],
@@ -199,7 +235,8 @@ test('a wrong use of a control names its cause', async ({ processes }) => {
     [() => recycle(caller), 'cannot end caller'],
     [() => recycle(start(ENGINE), { nth: 2 }), 'need `at`'],
     [() => recycle(start(ENGINE), { at: 'signal' as never }), 'no operation "signal"'],
-    [() => exit(start(ENGINE), 256), 'at most 255'],
+    [() => processes.mayVary('fork' as never), "mayVary is 'fork'"],
+    [() => exit(start(ENGINE), 256), 'from 0 to 255'],
   ];
   for (const [mistake, message] of mistakes) expect(mistake).toThrow(message);
 });

@@ -1,5 +1,5 @@
 import { ProcessError } from 'stuntrig';
-import { RealKernel } from '../../../harness/backends/processes/real.ts';
+import { RealProcessesEngine } from '../../../harness/backends/processes/real/index.ts';
 
 /** The code of the error that the call throws, or `ok`. */
 export function codeOf(call: () => unknown): string {
@@ -16,5 +16,5 @@ export const ENGINE = ['/srv/e2e/llama-server', '--port', '1'];
 
 /** For `needs`: throws the remedy unless real processes can be had here. */
 export function realProcesses(): void {
-  new RealKernel().dispose();
+  new RealProcessesEngine().dispose();
 }

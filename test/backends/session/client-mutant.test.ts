@@ -1,19 +1,23 @@
 import assert from 'node:assert/strict';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { checkMutants, type Rig } from 'stuntrig';
-import { DEFAULT_DEADLINES } from '../../../harness/backends/session/driver.ts';
-import { HostProcess } from '../../../harness/backends/session/host-process.ts';
-import { Link } from '../../../harness/backends/session/link.ts';
-import { Watchdog } from '../../../harness/backends/session/watchdog.ts';
+import { DEFAULT_DEADLINES } from '../../../harness/backends/session/engine.ts';
+import { HostProcess } from '../../../harness/backends/session/real/host-process.ts';
+import { HostLink } from '../../../harness/backends/session/real/link.ts';
+import { HostWatchdog } from '../../../harness/backends/session/real/watchdog.ts';
+import { needs } from '../../support/prerequisites.ts';
 import { planFor } from './real.ts';
 import { failure, PLAN } from './talk.ts';
 
-type Subject = typeof import('../../../harness/backends/session/client.ts');
+type Subject = typeof import('../../../harness/backends/session/real/client.ts');
 
 async function queuedBehindATimeout({ Client }: Subject, rig: Rig): Promise<void> {
-  const watchdog = new Watchdog();
+  const watchdog = new HostWatchdog();
   rig.onClose(() => watchdog.close());
-  const link = new Link(new HostProcess(planFor('invoke', 'hangs').command, watchdog), () => {});
+  const link = new HostLink(
+    new HostProcess(planFor('invoke', 'hangs').command, watchdog),
+    () => {},
+  );
   rig.onClose(() => link.close(0));
   const client = new Client('id', link, () => ({
     ...DEFAULT_DEADLINES,
@@ -25,9 +29,11 @@ async function queuedBehindATimeout({ Client }: Subject, rig: Rig): Promise<void
   assert.deepEqual(await Promise.all(turns), ['host_timeout', 'host_unavailable']);
 }
 
+beforeEach(({ skip }) => needs(skip, 'posix'));
+
 test('no queued turn gets through between a timeout and the eviction', async () => {
   const results = await checkMutants({
-    file: new URL('../../../harness/backends/session/client.ts', import.meta.url),
+    file: new URL('../../../harness/backends/session/real/client.ts', import.meta.url),
     load: (path) => import(path) as Promise<Subject>,
     scenario: queuedBehindATimeout,
     timeoutMs: 30_000,

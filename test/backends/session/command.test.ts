@@ -1,9 +1,12 @@
 /** Which command becomes the host. */
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { createRig, sessionBackend } from 'stuntrig';
-import { describeHost } from '../../../harness/backends/session/host-command.ts';
+import { describeHost } from '../../../harness/backends/session/real/host-command.ts';
+import { needs } from '../../support/prerequisites.ts';
 import { fixture } from './real.ts';
 import { PLAN } from './talk.ts';
+
+beforeEach(({ skip }) => needs(skip, 'posix'));
 
 afterEach(() => void vi.unstubAllEnvs());
 

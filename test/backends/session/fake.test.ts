@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { check, createRig, type Rig, sessionBackend, SessionError } from 'stuntrig';
 import { expect, test } from 'stuntrig/vitest';
-import { CODES } from '../../../harness/backends/session/fake-codes.ts';
+import { CODES } from '../../../harness/backends/session/codes.ts';
 import { inputsOf, PLAN } from './talk.ts';
 
 async function oneTurn(rig: Rig): Promise<string[]> {
@@ -70,7 +70,7 @@ test('a control names what is wrong with its argument', ({ sessions }) => {
   expect(() => alias('a', '')).toThrow('needs two runtime ids');
   expect(() => setDeadlines({ invoke: 1 } as never)).toThrow('has no field "invoke"');
   expect(() => setDeadlines({ stopMs: 0 })).toThrow('stopMs is 0, but must be');
-  expect(() => setDeadlines({ stopMs: 2 ** 31 })).toThrow('may be at most 2147483647');
+  expect(() => setDeadlines({ stopMs: 2 ** 31 })).toThrow('from 1 to 2147483647');
   expect(() => crashHost({ id: 'x', plan: PLAN })).toThrow('no runtime that this rig has started');
 });
 

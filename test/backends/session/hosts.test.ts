@@ -4,7 +4,8 @@ import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { beforeEach, expect } from 'vitest';
+import { needs } from '../../support/prerequisites.ts';
 import { exists, fixture, isRunning, planFor, test } from './real.ts';
 import { failure, STOPPED } from './talk.ts';
 
@@ -15,6 +16,8 @@ async function startAndAsk(api, plan) {
   const { output } = await api.invoke(runtime, { input: 'who are you?' });
   return { runtime, ...output };
 }
+
+beforeEach(({ skip }) => needs(skip, 'posix'));
 
 test('a host that answers a stop but stays is killed and reaped', async ({ sessions }) => {
   const { runtime, pid } = await startAndAsk(sessions.api, planFor('stop', 'lingers'));

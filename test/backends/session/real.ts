@@ -1,11 +1,13 @@
-/** The real side needs only Node, so its tests run in either mode. */
+/** The real side needs only Node and POSIX, so its tests run in either mode. */
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { test as base } from 'vitest';
 import { createRig, type Rig, sessionBackend, type SessionStandIn } from 'stuntrig';
+import { needs } from '../../support/prerequisites.ts';
 
 export const test = base.extend<{ rig: Rig; sessions: SessionStandIn }>({
   rig: async ({ skip }, use) => {
+    needs(skip, 'posix');
     const rig = createRig({ mode: 'hardware', skip });
     await use(rig);
     await rig.close();

@@ -1,8 +1,9 @@
 /** What both drivers must do by themselves, with no seam to check the handles. */
 import { expect, type TestAPI } from 'vitest';
 import type { XferDesc } from 'stuntrig';
-import type { Driver } from '../../../harness/backends/transfer/driver.ts';
-import { Status } from '../../../harness/backends/transfer/status.ts';
+import type { TransferEngine } from '../../../harness/backends/transfer/engine.ts';
+import { Status } from '../../../harness/backends/transfer/codes.ts';
+import { DescList } from '../../../harness/backends/transfer/lists.ts';
 import { pattern, SIZE } from './pair.ts';
 
 export interface Ends {
@@ -14,11 +15,23 @@ export interface Ends {
   readonly remote: XferDesc;
 }
 
-export function connect(driver: Driver, size = SIZE): Ends {
+export const FIRST = Float64Array.of(0);
+
+export function listOf(...descs: XferDesc[]): DescList {
+  return DescList.of(descs.map((it) => ({ ...it, memType: it.memType ?? 'DRAM', devId: 0 })));
+}
+
+export function register(driver: TransferEngine, agent: number, bytes: Uint8Array): XferDesc {
+  const desc = { addr: driver.pin(bytes), len: bytes.length };
+  expect(driver.registerMem(agent, listOf(desc))).toBe(Status.success);
+  return desc;
+}
+
+export function connect(driver: TransferEngine, size = SIZE): Ends {
   const open = (name: string, bytes: Uint8Array) => {
     const agent = driver.createAgent(name);
     driver.createBackend(agent, 'UCX');
-    return [agent, (driver.registerMem(agent, [bytes]) as XferDesc[])[0]!] as const;
+    return [agent, register(driver, agent, bytes)] as const;
   };
   const [source, target] = [pattern(size), new Uint8Array(size)];
   const [[a, local], [b, remote]] = [open('a', source), open('b', target)];
@@ -26,16 +39,22 @@ export function connect(driver: Driver, size = SIZE): Ends {
   return { a, b, source, target, local, remote };
 }
 
-function withChildren(driver: Driver) {
+function withChildren(driver: TransferEngine) {
   const ends = connect(driver);
   const { a, local, remote } = ends;
-  const own = driver.prepXferDlist(a, '', [local]);
-  const theirs = driver.prepXferDlist(a, 'b', [remote]);
-  const make = () => driver.makeXferReq(a, 'write', own, [0], theirs, [0], undefined);
+  const own = driver.prepXferDlist(a, '', listOf(local));
+  const theirs = driver.prepXferDlist(a, 'b', listOf(remote));
+  const make = () => driver.makeXferReq(a, 'write', own, FIRST, theirs, FIRST);
   return { ...ends, own, theirs, make, req: make() };
 }
 
-const REQUEST_CALLS = ['postXferReq', 'getXferStatus', 'releaseXferReq'] as const;
+const REQUEST_CALLS = [
+  'postXferReq',
+  'getXferStatus',
+  'getXferTelemetry',
+  'queryXferBackend',
+  'releaseXferReq',
+] as const;
 const REQUEST_CONTROLS = ['hold', 'land', 'loseNotif', 'stickStatus'] as const;
 const AGENT_CALLS = [
   'destroyAgent',
@@ -43,19 +62,20 @@ const AGENT_CALLS = [
   'restartAgent',
   'getLocalMD',
   'getNotifs',
+  'getAvailPlugins',
 ] as const;
 
-export function describeDriver(test: TestAPI<{ driver: Driver }>): void {
+export function describeDriver(test: TestAPI<{ driver: TransferEngine }>): void {
   test('a forged handle finds nothing', ({ driver }) => {
-    const { a, own, req } = withChildren(driver);
+    const { a, own, req, local } = withChildren(driver);
     const near = [req + 0.5, req + 2 ** 32, String(req), a + 0.5, a + 2 ** 32];
     for (const forged of [0, -1, 0xdead, NaN, Infinity, null, {}, ...near] as number[]) {
       const statuses = [
         ...REQUEST_CALLS.flatMap((op) => [driver[op](a, forged), driver[op](forged, req)]),
         ...[...REQUEST_CONTROLS, ...AGENT_CALLS].map((op) => driver[op](forged)),
         driver.releasedDlistH(a, forged),
-        driver.makeXferReq(a, 'read', own, [0], forged, [0], undefined),
-        driver.registerMem(forged, [pattern()]),
+        driver.makeXferReq(a, 'read', own, FIRST, forged, FIRST),
+        driver.registerMem(forged, listOf(local)),
         driver.genNotif(forged, 'b', pattern()),
       ];
       expect(new Set(statuses)).toEqual(new Set([Status.badHandle]));

@@ -1,13 +1,14 @@
 import { test as base, expect } from 'vitest';
-import { createRig, transferBackend } from 'stuntrig';
-import type { Driver } from '../../../harness/backends/transfer/driver.ts';
-import { FakeDriver } from '../../../harness/backends/transfer/fake.ts';
-import { connect, describeDriver } from './driver-suite.ts';
-import { Pair, part } from './pair.ts';
+import { createRig, transferBackend, useClock } from 'stuntrig';
+import type { TransferEngine } from '../../../harness/backends/transfer/engine.ts';
+import { FakeTransferEngine } from '../../../harness/backends/transfer/fake.ts';
+import { DescList } from '../../../harness/backends/transfer/lists.ts';
+import { connect, describeDriver, listOf } from './driver-suite.ts';
+import { Pair } from './pair.ts';
 
-const test = base.extend<{ driver: Driver }>({
+const test = base.extend<{ driver: TransferEngine }>({
   driver: async ({ task: _task }, use) => {
-    const driver = new FakeDriver();
+    const driver = new FakeTransferEngine();
     await use(driver);
     driver.close();
   },
@@ -17,9 +18,9 @@ describeDriver(test);
 
 test('a pooled instance starts afresh, whatever the last rig left in it', () => {
   const run = () => {
-    const driver = new FakeDriver();
+    const driver = new FakeTransferEngine();
     const { a, b, local, remote } = connect(driver);
-    const req = driver.createXferReq(a, 'write', [local], [remote], 'b', undefined);
+    const req = driver.createXferReq(a, 'write', listOf(local), listOf(remote), 'b', undefined);
     driver.postXferReq(a, req);
     const seen = [
       a,
@@ -57,16 +58,46 @@ test('a request of 200,000 descriptors outgrows the first memory, and lands whol
 }) => {
   const count = 200_000;
   const { a, local, remote, source, target } = connect(driver, count);
-  const bytes = (desc: typeof local) => Array.from({ length: count }, (_, at) => part(desc, at, 1));
+  const bytes = (addr: number, step: number) =>
+    DescList.of(
+      Array.from({ length: count }, (_, at) => ({
+        memType: 'DRAM',
+        devId: 0,
+        addr: addr + step * at,
+        len: 1,
+      })),
+    );
   const req = driver.createXferReq(
     a,
     'write',
-    bytes(local),
-    bytes(remote).toReversed(),
+    bytes(local.addr, 1),
+    bytes(remote.addr + count - 1, -1),
     'b',
-    undefined,
   );
   driver.postXferReq(a, req);
   driver.land(req);
   expect(Buffer.compare(target, source.toReversed())).toBe(0);
+});
+
+test("telemetry's times follow the virtual clock", async () => {
+  await using rig = createRig({ mode: 'fake' });
+  const clock = useClock(rig);
+  const { api } = await rig.use(transferBackend);
+  const pair = new Pair(api);
+  const agent = api.createAgent('watched', { telemetry: true });
+  api.createBackend(agent, 'UCX');
+  const local = api.registerMem(agent, [pair.a.bytes]);
+  api.loadRemoteMD(agent, api.getLocalMD(pair.b.agent));
+  const req = api.createXferReq(agent, 'write', local, [pair.b.desc], 'b');
+  await clock.advance(2);
+  api.postXferReq(agent, req);
+  await clock.advance(5);
+  api.getXferStatus(agent, req);
+  expect(api.getXferTelemetry(agent, req)).toMatchObject({
+    startTimeUs: 2000,
+    xferDurationUs: 5000,
+  });
+  api.releaseXferReq(agent, req);
+  api.destroyAgent(agent);
+  pair.close();
 });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { TransferError } from 'stuntrig';
-import { Status } from '../../../harness/backends/transfer/status.ts';
+import { Status } from '../../../harness/backends/transfer/codes.ts';
 
 const normal = (name: string): string => name.replaceAll('_', '').toLowerCase();
 const CODES = Object.fromEntries(
@@ -19,8 +19,9 @@ test('the adapter has the same status codes', () => {
   expect(codesIn('native/transfer/status.h', /Status k(\w+) = (.+);/g)).toEqual(CODES);
 });
 
-test('the fake has all but those that only real NIXL needs', () => {
-  const { unsafe: _unsafe, timedout: _timedOut, held: _held, ...rest } = CODES;
+test('the fake has all but those that only real NIXL or the host gives', () => {
+  const { unsafe: _unsafe, timedout: _timedOut, held: _held, ...others } = CODES;
+  const { detached: _detached, unknown: _unknown, canceled: _canceled, ...rest } = others;
   expect(codesIn('assembly/transfer/status.ts', /const (\w+) = (.+);/g)).toEqual(rest);
 });
 

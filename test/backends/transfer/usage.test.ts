@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { createRig, RigFailure, transferBackend, type TransferStandIn } from 'stuntrig';
 import { expect, test } from 'stuntrig/vitest';
-import { locateNixl, NIXL_WHEEL } from '../../../harness/backends/transfer/library.ts';
+import { locateNixl, NIXL_WHEEL } from '../../../harness/backends/transfer/real/library.ts';
 import { Pair } from './pair.ts';
 
 async function failureOf(scenario: (transfer: TransferStandIn) => void): Promise<RigFailure> {
@@ -54,6 +54,12 @@ test('a bad argument is named, with what it should be', ({ transfer }) => {
   const { agent, desc } = pair.a;
   const api = transfer.api as any;
   const create = (...rest: unknown[]) => api.createXferReq(agent, ...rest);
+  const packed = (...words: number[]) => ({ memType: 'DRAM', packed: Float64Array.from(words) });
+  const runs = (count: number) => ({
+    memType: 'DRAM',
+    strided: Float64Array.of(0, 1, 0, 1, count),
+  });
+  const req = pair.request();
   const cases: [() => unknown, RegExp][] = [
     [() => api.createAgent(), /createAgent: name must be a well-formed string .* is undefined/],
     [() => api.createAgent('a\0'), /without NUL/],
@@ -69,8 +75,28 @@ test('a bad argument is named, with what it should be', ({ transfer }) => {
     [() => create('write', [desc], [{ ...desc, len: -1 }], 'a'), /remote\[0\] must be/],
     [() => create('write', [desc], [desc], 'a', 'hi'), /options must be \{ notif \}/],
     [() => create('write', [desc], [desc], 'a', { notify: 'hi' }), /options must be/],
+    [() => api.postXferReq(agent, req, { backends: [] }), /options must be \{ notif \},/],
+    [() => api.createAgent('c', { telemetry: 1 }), /options.telemetry must be true or false/],
+    [() => api.createBackend(agent, 'POSIX', { n: 1 }), /params.n must be a well-formed string/],
+    [() => api.queryMem(agent, '/a/path'), /paths must be an array/],
+    [() => api.registerMem(agent, [{ ...desc, memType: 'FILE' }]), /buffers\[0\].devId must be/],
+    [() => create('write', [desc], [{ ...desc, memType: 'cpu' }], 'a'), /remote\[0\].memType/],
+    [() => create('write', packed(1, 2), [desc], 'a'), /local.packed must be .* in rows of 3/],
+    [() => create('write', packed(1, 0.5, 0), [desc], 'a'), /local.packed\[1\] must be a whole/],
+    [() => create('write', packed(1, 1, 2 ** 48), [desc], 'a'), /packed\[2\] must be .* 2\^48/],
+    [() => api.prepXferDlist(agent, '', runs(2 ** 24 + 1)), /blocks; the limit is 16777216/],
+    // What is left out.
+    [() => create('write', runs(1), [desc], 'a'), /only prepXferDlist takes a strided list/],
+    [() => api.registerMem(agent, [{ ...desc, memType: 'OBJ' }]), /has no OBJ memory/],
+    [
+      () => api.registerMem(agent, [{ ...desc, memType: 'FILE', metaInfo: 'rw:/a' }]),
+      /by its path/,
+    ],
+    [() => api.fetchRemoteMD(agent, 'b'), /has no fetchRemoteMD/],
+    [() => api.estimateXferCost(agent, req), /has no estimateXferCost/],
   ];
   for (const [call, message] of cases) expect(call).toThrow(message);
+  pair.release(req);
   pair.close();
 });
 

@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { InjectedFault } from 'stuntrig';
 import { pattern, SIZE } from '../../backends/transfer/pair.ts';
-import { fails, test } from './fixture.ts';
+import { fails, isOlderNixl, test } from './fixture.ts';
 
 describe('faults', () => {
   test('a refused release leaves the request live and pollable', ({ pair, transfer }) => {
@@ -73,8 +73,12 @@ describe('faults', () => {
     const req = pair.posted();
     fails(() => pair.wait(req));
     pair.release(req);
-    fails(() => pair.reload());
-    pair.api.invalidateRemoteMD(pair.a.agent, 'b');
+    if (isOlderNixl()) {
+      expect(pair.api.checkRemoteMD(pair.a.agent, 'b')).toBe(false);
+    } else {
+      fails(() => pair.reload());
+      pair.api.invalidateRemoteMD(pair.a.agent, 'b');
+    }
     pair.reload();
     pair.run(pair.request('back'));
     expect([pair.arrived, pair.notifs()]).toEqual([true, ['a: back']]);

@@ -1,5 +1,7 @@
 import { type FailureKind, type Rig, TransferError } from 'stuntrig';
 import { expect, test as base } from 'stuntrig/vitest';
+import { locateNixl, readNixlVersion } from '../../../harness/backends/transfer/real/library.ts';
+import { readSettings } from '../../../harness/core/settings.ts';
 import { Pair } from '../../backends/transfer/pair.ts';
 
 export const MIB = 1024 * 1024;
@@ -15,6 +17,12 @@ export const test = base.extend<{ pair: Pair }>({
   },
 });
 
+/** Before 1.5, NIXL gives other errors, and invalidates a dead peer when a transfer to it fails. */
+export function isOlderNixl(): boolean {
+  const { mode, nixl } = readSettings();
+  return mode === 'hardware' && /^1\.[34]\./.test(readNixlVersion(locateNixl(nixl)) ?? '');
+}
+
 export function fails(call: () => unknown): void {
   expect(call).toThrow(TransferError);
 }
@@ -23,4 +31,15 @@ export function fails(call: () => unknown): void {
 export function refused(rig: Rig, kind: FailureKind, call: () => unknown): void {
   rig.ledger.expect(kind);
   expect(call).toThrow(expect.objectContaining({ name: 'Misuse', kind }));
+}
+
+/** The precise error without its prefix, and then the code. */
+export function errorOf(call: () => unknown): string | undefined {
+  try {
+    call();
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof TransferError)) throw error;
+    return `${error.nixlStatus?.replace('NIXL_ERR_', '')}, ${error.code}`;
+  }
 }

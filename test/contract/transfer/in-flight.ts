@@ -1,3 +1,4 @@
+import type { XferReq } from 'stuntrig';
 import { describe, expect } from 'vitest';
 import { openParty, Pair, SIZE } from '../../backends/transfer/pair.ts';
 import { fails, MIB, test } from './fixture.ts';
@@ -50,7 +51,14 @@ describe('in flight', () => {
     rig.fakeOnly('over TCP, transfers to one peer share a socket');
     const pair = new Pair(transfer.api);
     transfer.holdTransfers();
-    const [first, second] = [pair.posted('first'), pair.posted('second')];
+    const [first, second] = ['first', 'second'].map((notif, at) => {
+      const [local, remote] = [pair.a, pair.b].map(({ desc }) => [
+        { addr: desc.addr + at, len: 1 },
+      ]);
+      const req = pair.api.createXferReq(pair.a.agent, 'write', local!, remote!, 'b', { notif });
+      pair.api.postXferReq(pair.a.agent, req);
+      return req;
+    }) as [XferReq, XferReq];
     transfer.landTransfer(second);
     pair.finish(second);
     expect(pair.status(first)).toBe('in-progress');

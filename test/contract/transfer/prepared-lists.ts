@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
 import { Pair, part } from '../../backends/transfer/pair.ts';
-import { fails, refused, test } from './fixture.ts';
+import { errorOf, fails, isOlderNixl, refused, test } from './fixture.ts';
 
 describe('prepared lists', () => {
   function prepare({ api, a, b }: Pair) {
@@ -52,6 +52,19 @@ describe('prepared lists', () => {
     pair.reload();
     refused(rig, 'stale-handle', () => lists.make([0], [0]));
     lists.release();
+  });
+
+  test('the numbers of indices are checked before the peer, and their values after', ({
+    pair,
+    skip,
+  }) => {
+    if (isOlderNixl()) skip('before 1.5, all of these are one error');
+    const { make, release } = prepare(pair);
+    pair.api.invalidateRemoteMD(pair.a.agent, 'b');
+    expect(errorOf(() => make([0, 1], [0]))).toMatch(/^INVALID_PARAM/);
+    expect(errorOf(() => make([], []))).toMatch(/^INVALID_PARAM/);
+    expect(errorOf(() => make([-1], [0]))).toMatch(/^NOT_FOUND/);
+    release();
   });
 
   test('using one whose memory was deregistered is misuse', ({ pair, rig }) => {

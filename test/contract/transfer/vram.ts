@@ -32,6 +32,18 @@ describe('VRAM', () => {
     expect(() => vram.write(pattern(2), 63)).toThrow(RangeError);
   });
 
+  test('a restart keeps host memory and VRAM apart', async ({ pair, transfer }) => {
+    const { api, a, b } = pair;
+    const far = await transfer.allocVram(SIZE);
+    api.registerMem(b.agent, [far]);
+    transfer.restartAgent(b.agent);
+    api.invalidateRemoteMD(a.agent, 'b');
+    pair.reload();
+    for (const to of [far, b.desc])
+      pair.run(api.createXferReq(a.agent, 'write', [a.desc], [to], 'b'));
+    expect([far.read(), b.bytes]).toEqual([pattern(), pattern()]);
+  });
+
   test('a list has one type of memory', async ({ pair: { api, a }, transfer }) => {
     const vram = await transfer.allocVram(64);
     expect(() => api.registerMem(a.agent, [vram, a.bytes])).toThrow(/all host memory or all VRAM/);

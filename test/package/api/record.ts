@@ -1,5 +1,8 @@
-/** `npm run api`: adds what is new to the snapshot. It never takes a line out. */
+/** `npm run api`: brings the snapshot up to date, unless something in it has been lost. */
 import { writeFileSync } from 'node:fs';
-import { released, SNAPSHOT, surface } from './surface.ts';
+import { lostSince, released, SNAPSHOT, surface } from './surface.ts';
 
-writeFileSync(SNAPSHOT, `${[...new Set([...released(), ...surface()])].toSorted().join('\n')}\n`);
+const lost = lostSince(released());
+if (lost.length > 0)
+  throw new Error(`These lines of ${SNAPSHOT} no longer hold:\n${lost.join('\n')}`);
+writeFileSync(SNAPSHOT, `${surface().join('\n')}\n`);

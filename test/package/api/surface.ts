@@ -1,65 +1,45 @@
-/**
- * The public API as lines: one for each export, and one for each member of each type that an export
- * reaches. So an addition only adds lines, and anything else takes one away.
- */
+/** The public API as lines: one for each export of each entry, and the facts about its type. */
 import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { PACKAGE_DIR } from '../../../harness/core/paths.ts';
+import { PACKAGE_DIR } from '../../../harness/support/paths.ts';
 import { type Declaration, moduleAt, nameOf } from './declarations.ts';
+import { Speller } from './facts.ts';
 
 export const SNAPSHOT = join(import.meta.dirname, 'released.txt');
 
 export const released = () => readFileSync(SNAPSHOT, 'utf8').split(/\r?\n/).filter(Boolean);
 
-function linesOf({ module, node }: Declaration): string[] {
-  const text = (start: number, end: number) =>
-    module.text
-      .slice(start, end)
-      .replaceAll(/\/\*[^]*?\*\//g, '')
-      .replaceAll(/import\(.*?\)\.|\b(declare|export) /g, '')
-      .replaceAll(/\s+/g, ' ')
-      .replace(/[; ]+$/, '')
-      .trim();
-  if (node.type === 'TSModuleDeclaration') {
-    return node.body.body.flatMap((inner) => linesOf({ module, node: inner }));
-  }
-  const ofConstant = node.declarations?.[0].id.typeAnnotation?.typeAnnotation;
-  const body = node.body ?? node.typeAnnotation ?? ofConstant;
-  const parts = body?.type === 'TSUnionType' ? body.types : (body?.body ?? body?.members);
-  if (!Array.isArray(parts)) return [`${nameOf(node)}: ${text(node.start, node.end)}`];
-  const members = parts.filter((part) => part.key?.type !== 'PrivateIdentifier');
-  return [text(node.start, body.start), ...members.map((it) => text(it.start, it.end))].map(
-    (line) => `${nameOf(node)}: ${line}`,
-  );
-}
-
-function* mentionedIn({ module, node }: Declaration): Generator<Declaration> {
-  if (typeof node !== 'object' || node === null) return;
-  const name = (node.typeName ?? node.exprName ?? node.expression ?? node.superClass)?.name;
-  if (name) yield* module.inScope(name);
-  if (node.type === 'TSImportType') yield* module.follow([node.source.value, node.qualifier?.name]);
-  for (const child of Object.values(node)) yield* mentionedIn({ module, node: child });
-}
-
-export function surface(packageDir = PACKAGE_DIR): string[] {
+/** With `earlier` lines, a type that they do not export is spelled out as if it were still private. */
+export function surface(packageDir = PACKAGE_DIR, earlier?: string[]): string[] {
   const { name, exports } = JSON.parse(readFileSync(join(packageDir, 'package.json'), 'utf8'));
   const lines: string[] = [];
-  const reached = new Set<Declaration>();
+  const publicNames = new Map<Declaration, string>();
+  const speller = new Speller(publicNames);
+  const roots: [string, Declaration][] = [];
   for (const [entry, { types }] of Object.entries<{ types?: string }>(exports)) {
     if (types === undefined) continue;
     const module = moduleAt(join(packageDir, types));
-    for (const exported of module.exportNames) {
-      lines.push(`export ${exported} from ${posix.join(name, entry)}`);
-      for (const declaration of module.exported(exported)) reached.add(declaration);
+    for (const exported of module.exportNames.toSorted()) {
+      const line = `export ${exported} from ${posix.join(name, entry)}`;
+      lines.push(line);
+      if (earlier && !earlier.includes(line)) continue;
+      for (const declaration of module.exported(exported)) {
+        if (!publicNames.has(declaration)) publicNames.set(declaration, exported);
+        roots.push([exported, declaration]);
+      }
     }
   }
   // The matchers are declared on Vitest's own types, where no export leads.
-  for (const it of moduleAt(join(packageDir, 'dist', 'vitest', 'matchers.d.ts')).augmentations) {
-    reached.add(it);
+  const matchers = moduleAt(join(packageDir, 'dist', 'vitest', 'matchers.d.ts'));
+  for (const node of matchers.augmentations.flatMap((it) => it.node.body.body)) {
+    roots.push([`vitest.${nameOf(node)}`, { module: matchers, node }]);
   }
-  for (const declaration of reached) {
-    lines.push(...linesOf(declaration));
-    for (const other of mentionedIn(declaration)) reached.add(other);
-  }
-  return [...new Set(lines)].toSorted();
+  for (const [path, declaration] of roots) speller.spell(path, declaration);
+  return [...lines, ...speller.facts].toSorted();
+}
+
+/** The earlier lines that are no longer true of the built package. */
+export function lostSince(earlier: string[], packageDir = PACKAGE_DIR): string[] {
+  const now = new Set(surface(packageDir, earlier));
+  return earlier.filter((line) => !now.has(line));
 }

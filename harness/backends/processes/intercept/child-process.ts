@@ -5,12 +5,13 @@
 // oxlint-disable no-underscore-dangle -- these are Node's names
 import childProcess, { ChildProcess } from 'node:child_process';
 import { Readable, Writable } from 'node:stream';
-import { UsageError } from '../../../core/errors.ts';
-import type { Patches } from '../../../core/patches.ts';
+import { type Patches, UsageError } from '../../../backend.ts';
+import { hasIpc } from '../fork/command.ts';
 import { type Interception, interception } from './current.ts';
 import { rawKill, uvErrno } from './kill.ts';
+import { timeExecFile, type TimeoutOptions, timeSpawn } from './timeouts.ts';
 
-interface Handle {
+interface ProcessWrap {
   kill(signal: number): number;
   close(): void;
   ref(): void;
@@ -18,15 +19,15 @@ interface Handle {
   onexit(code: number, signal: string): void;
 }
 
-interface Child extends ChildProcess {
-  _handle: Handle | null;
+interface InterceptedChild extends ChildProcess {
+  _handle: ProcessWrap | null;
   _closesNeeded: number;
   _closesGot: number;
   spawn(options: SpawnOptions): number;
 }
 
 /** As Node has normalised them. */
-interface SpawnOptions {
+interface SpawnOptions extends TimeoutOptions {
   readonly file: string;
   readonly args: unknown[];
   readonly detached?: boolean;
@@ -44,7 +45,7 @@ function isPiped(stdio: unknown, index: number): boolean {
 }
 
 /** Node emits `close` once the process has exited and each of these has closed. */
-function outputOf(child: Child): Readable {
+function outputOf(child: InterceptedChild): Readable {
   child._closesNeeded++;
   return new Readable({ read: nothing }).on('close', () => {
     if (++child._closesGot === child._closesNeeded)
@@ -52,7 +53,7 @@ function outputOf(child: Child): Readable {
   });
 }
 
-function openStreams(child: Child, stdio: unknown): void {
+function openStreams(child: InterceptedChild, stdio: unknown): void {
   const [stdin, stdout, stderr] = Array.from({ length: STANDARD_STREAMS }, (_, index) => {
     if (!isPiped(stdio, index)) return null;
     return index > 0
@@ -62,45 +63,58 @@ function openStreams(child: Child, stdio: unknown): void {
   Object.assign(child, { stdin, stdout, stderr, stdio: [stdin, stdout, stderr] });
 }
 
-function spawnStandIn(current: Interception, child: Child, options: SpawnOptions): number {
+function spawnStandIn(
+  current: Interception,
+  child: InterceptedChild,
+  options: SpawnOptions,
+): number {
   const { api } = current;
-  if (Array.isArray(options.stdio) && options.stdio.includes('ipc')) {
-    throw new UsageError(
-      'A child of a stand-in has no IPC channel, so fork() cannot be intercepted.',
-    );
-  }
+  const fork = hasIpc(options) ? current.forking.openForks().prepare(child, options) : undefined;
   const native = child._handle!;
   native.close();
-  const handle: Handle = {
-    kill: (signal) => (child.pid === undefined ? 0 : rawKill(api, child.pid, signal)),
+  const handle: ProcessWrap = {
+    // A library's handler for the exit of the process may kill its children long after the test.
+    kill: (signal) =>
+      child.pid === undefined || interception.current !== current
+        ? 0
+        : rawKill(api, child.pid, signal),
     close: nothing,
     ref: nothing,
     unref: nothing,
-    onexit(code, signal) {
-      for (const stream of [child.stdout, child.stderr]) stream?.push(null);
-      native.onexit(code, signal);
-    },
+    onexit: (code, signal) => native.onexit(code, signal),
+  };
+  const closePipes = (): void => {
+    fork?.drainOutput();
+    for (const stream of [child.stdout, child.stderr]) stream?.push(null);
   };
   standIns.add(child);
   Object.assign(child, { _handle: handle, spawnfile: options.file, spawnargs: options.args });
   openStreams(child, options.stdio);
+  timeSpawn(child, options);
 
   let pid: number;
   try {
     pid = api.spawn(options.args.map(String), { detached: options.detached === true });
   } catch (error) {
     const errno = uvErrno(error);
-    process.nextTick(() => handle.onexit(errno, ''));
+    fork?.fail();
+    process.nextTick(() => {
+      closePipes();
+      handle.onexit(errno, '');
+    });
     return errno;
   }
   Object.assign(child, { pid });
-  if (current.stdoutOf(pid) !== '') child.stdout?.push(current.stdoutOf(pid));
+  const adopted = current.adopt(pid);
+  if (adopted.stdout !== '') child.stdout?.push(adopted.stdout);
+  fork?.start(pid);
   process.nextTick(() => child.emit('spawn'));
   // Node reaps and reports in one go, so until `exit` is emitted the pid is still the child's.
   void api.wait(pid, { reap: false }).then(({ code, signal }) =>
     process.nextTick(() => {
       if (interception.current !== current) return;
       api.tryWait(pid);
+      if (child.stdout ?? child.stderr) adopted.closePipes(closePipes);
       handle.onexit(code ?? 0, signal ?? '');
     }),
   );
@@ -118,21 +132,24 @@ function refuseSync(original: (...args: never[]) => unknown): (...args: never[])
 }
 
 export function patchChildProcess(patches: Patches): void {
-  const prototype = ChildProcess.prototype as Child;
+  const prototype = ChildProcess.prototype as InterceptedChild;
   patches.replace(
     prototype,
     'spawn',
     (original) =>
-      function (this: Child, options: SpawnOptions) {
+      function (this: InterceptedChild, options: SpawnOptions) {
         const { current } = interception;
-        return current ? spawnStandIn(current, this, options) : original.call(this, options);
+        if (current === undefined) return original.call(this, options);
+        const errno = spawnStandIn(current, this, options);
+        timeExecFile(this);
+        return errno;
       },
   );
   patches.replace(
     prototype,
     'kill',
     (original) =>
-      function (this: Child, signal?: number) {
+      function (this: InterceptedChild, signal?: number) {
         if (standIns.has(this) || this._handle === null) return original.call(this, signal);
         throw new UsageError(
           `${this.spawnfile} was started before intercept(), so a signal to it would be a real one.`,

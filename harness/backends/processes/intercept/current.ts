@@ -3,14 +3,23 @@
  * module that saved one during an earlier test reaches the present table, or else the original.
  */
 import type { ProcessesApi } from '../api.ts';
+import type { Forks } from '../fork/forks.ts';
 
 export interface Interception {
   /** Through the seam, so that faults, the trace and the explorer apply. */
   readonly api: ProcessesApi;
   readonly callerPid: number;
-  stdoutOf(pid: number): string;
-  /** What is open, by the number that stands for its descriptor. */
-  readonly files: Map<number, OpenFile>;
+  readonly forking: { readonly forks: Forks | undefined; openForks(): Forks };
+  /** Says that Node will reap the child that has just been given this pid. */
+  adopt(pid: number): AdoptedChild;
+  /** When the last process with that pid began, and a number that no other has. */
+  birthOf(pid: number | undefined): { readonly sinceMs: number; readonly serial: number };
+}
+
+export interface AdoptedChild {
+  readonly stdout: string;
+  /** Once it has exited: calls `close` when its descendants have let go of its pipes too. */
+  closePipes(close: () => void): void;
 }
 
 export interface OpenFile {

@@ -1,29 +1,35 @@
 import { constants } from 'node:os';
-import { UsageError } from '../../../core/errors.ts';
-import type { Patches } from '../../../core/patches.ts';
+import { getSystemErrorMap } from 'node:util';
+import { type Patches, UsageError } from '../../../backend.ts';
 import type { ProcessesApi, Signal } from '../api.ts';
 import { ProcessError } from '../error.ts';
 import { interception } from './current.ts';
 
 type RawKill = (pid: number | string, signal: number) => number;
 
+type SystemErrors = ReadonlyMap<number, readonly [code: string, reason: string]>;
+
+/** libuv's numbers. On Windows they are its own, and not the negated ones of `os.constants`. */
+export const SYSTEM_ERRORS: SystemErrors = getSystemErrorMap();
+
 /** The errno as libuv numbers it on this system. Any other error is thrown on. */
-export function uvErrno(error: unknown): number {
+export function uvErrno(error: unknown, errors: SystemErrors = SYSTEM_ERRORS): number {
   if (!(error instanceof ProcessError)) throw error;
-  return -constants.errno[error.code as keyof typeof constants.errno];
+  for (const [errno, [code]] of errors) if (code === error.code) return errno;
+  return error.errno;
 }
 
 /** Node has turned the name into this system's number, which need not be Linux's. */
-function linuxSignal(number: number): Signal {
-  if (process.platform === 'linux') return number;
-  const names = Object.keys(constants.signals) as NodeJS.Signals[];
-  return names.find((name) => constants.signals[name] === number) ?? number;
+export function linuxSignal(number: number, signals: object = constants.signals): Signal {
+  const name = Object.entries(signals).find(([, it]) => it === number)?.[0];
+  return (name as NodeJS.Signals | undefined) ?? number;
 }
 
 /** As libuv's kill: 0, or an errno. */
 export function rawKill(api: ProcessesApi, pid: number, signal: number): number {
   try {
-    api.kill(pid, linuxSignal(signal));
+    if (interception.current?.forking.forks?.catches(pid, signal)) return 0;
+    api.kill(pid, process.platform === 'linux' ? signal : linuxSignal(signal));
     return 0;
   } catch (error) {
     return uvErrno(error);

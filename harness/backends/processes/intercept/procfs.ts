@@ -1,18 +1,18 @@
 /** The part of /proc that belongs to processes, as files. Each read is a call of the stand-in's. */
-import { posix } from 'node:path';
+import { posix, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { getSystemErrorMap } from 'node:util';
-import { UsageError } from '../../../core/errors.ts';
+import { fsError, UsageError } from '../../../backend.ts';
 import type { ProcFileName } from '../api.ts';
 import { PROC_FILES } from '../calls.ts';
-import { Errno, ProcessError } from '../error.ts';
+import { Errno } from '../codes.ts';
+import { ProcessError } from '../error.ts';
 import { cmdlineText, statText, statusText } from '../proc-text.ts';
-import { type Interception, interception, type OpenFile } from './current.ts';
-import { uvErrno } from './kill.ts';
+import type { Interception, OpenFile } from './current.ts';
+import { SYSTEM_ERRORS, uvErrno } from './kill.ts';
+import type { EntryType, ProcEntry } from './proc-entries.ts';
 
-export type EntryType = 'file' | 'folder' | 'link';
-
-const PROCESS_PATH = /^\/proc(?:\/(self|-?\d+)(?:\/task\/(\d+))?(?:\/(.+))?)?$/;
+const PROCESS_PATH = /^\/proc(?:\/(self|thread-self|-?\d+)(?:\/task\/(\d+))?(?:\/(.+))?)?$/;
+const INODES_PER_PROCESS = 16;
 const LARGEST_PID = 2 ** 31 - 1;
 const ENTRIES: ReadonlyMap<string, EntryType> = new Map([
   ...PROC_FILES.map((name) => [name, 'file'] as const),
@@ -20,12 +20,29 @@ const ENTRIES: ReadonlyMap<string, EntryType> = new Map([
   ['task', 'folder'],
 ]);
 
-let systemErrors: Map<number, [code: string, reason: string]> | undefined;
+/** With forward slashes, which `path.join('/proc', pid)` does not give on Windows. */
+export function textOf(path: unknown, separator: string = sep): string | undefined {
+  if (path instanceof URL) {
+    return path.protocol === 'file:' && path.host === ''
+      ? fileURLToPath(path, { windows: false })
+      : undefined;
+  }
+  const text = path instanceof Uint8Array ? Buffer.from(path).toString() : path;
+  return typeof text === 'string' ? text.replaceAll(separator, '/') : undefined;
+}
 
-function textOf(path: unknown): string | undefined {
-  if (path instanceof URL) return path.protocol === 'file:' ? fileURLToPath(path) : undefined;
-  if (path instanceof Uint8Array) return Buffer.from(path).toString();
-  return typeof path === 'string' ? path : undefined;
+function matchOf(given: unknown): RegExpExecArray | undefined {
+  const text = textOf(given);
+  if (text === undefined || text === '') return undefined;
+  const path = text.startsWith('/') ? text : `${process.cwd()}/${text}`;
+  if (!path.includes('/proc')) return undefined;
+  return PROCESS_PATH.exec(posix.normalize(path).replace(/\/$/, '')) ?? undefined;
+}
+
+/** What the table does not model of the caller's own folder is true of the real process. */
+function isMachines([, pid, , entry]: RegExpExecArray, { callerPid }: Interception): boolean {
+  const isCaller = pid?.endsWith('self') === true || pid === String(callerPid);
+  return isCaller && entry !== undefined && !ENTRIES.has(entry);
 }
 
 export class ProcPath {
@@ -45,20 +62,27 @@ export class ProcPath {
     this.#current = current;
     this.path = path;
     const number = (text: string): number => Math.min(Math.max(Number(text), 0), LARGEST_PID);
-    this.#pid = pid === 'self' ? current.callerPid : pid === undefined ? undefined : number(pid);
+    this.#pid = pid?.endsWith('self')
+      ? current.callerPid
+      : pid === undefined
+        ? undefined
+        : number(pid);
     this.#thread = thread === undefined ? undefined : number(thread);
     this.#entry = entry;
   }
 
   /** Nothing for a path that is not the stand-in's, such as /proc/meminfo or /proc/self/maps. */
-  static of(given: unknown): ProcPath | undefined {
-    const { current } = interception;
-    const path = current && textOf(given);
-    if (!path?.includes('/proc')) return undefined;
-    const match = PROCESS_PATH.exec(posix.normalize(path).replace(/\/$/, ''));
-    if (match === null || (match[1] === 'self' && match[3] && !ENTRIES.has(match[3])))
-      return undefined;
-    return new ProcPath(current!, path, match);
+  static of(given: unknown, current: Interception): ProcPath | undefined {
+    const match = matchOf(given);
+    if (match === undefined || isMachines(match, current)) return undefined;
+    return new ProcPath(current, textOf(given)!, match);
+  }
+
+  /** The machine knows the caller only as `self`. Any other path is returned as it is. */
+  static onMachine(given: unknown, current: Interception): unknown {
+    const match = matchOf(given);
+    const isByPid = match?.[1] === String(current.callerPid) && isMachines(match, current);
+    return isByPid ? `/proc/self/${match[3]}` : given;
   }
 
   /** Runs a call, and gives its failure the form that `node:fs` would. */
@@ -66,11 +90,26 @@ export class ProcPath {
     try {
       return call();
     } catch (cause) {
-      const errno = uvErrno(cause);
-      const [code, reason] = (systemErrors ??= getSystemErrorMap()).get(errno) ?? [];
-      const error = new Error(`${code}: ${reason}, ${syscall} '${this.path}'`);
-      throw Object.assign(error, { errno, code, syscall, path: this.path });
+      throw fsError(SYSTEM_ERRORS.get(uvErrno(cause))![0], syscall, this.path);
     }
+  }
+
+  /** Whether it is the link /proc/self, and not what that leads to. */
+  get isSelf(): boolean {
+    return this.path.endsWith('self');
+  }
+
+  /** With `self` replaced by the pid. */
+  get resolved(): string {
+    const thread = this.#thread === undefined ? [] : ['task', this.#thread];
+    return ['/proc', this.#pid ?? [], thread, this.#entry ?? []].flat().join('/');
+  }
+
+  /** It makes no call, since the caller has made the one that shows the process to be there. */
+  describe(type: EntryType, uid: number): ProcEntry {
+    const { sinceMs, serial } = this.#current.birthOf(this.#pid);
+    const place = [...ENTRIES.keys()].indexOf(this.#entry ?? '') + (this.isSelf ? 0 : 2);
+    return { type, uid, sinceMs, inode: serial * INODES_PER_PROCESS + place };
   }
 
   get type(): EntryType {
@@ -105,11 +144,7 @@ export class ProcPath {
   open(): OpenFile {
     const { api } = this.#current;
     const name = this.#fileName();
-    if (this.#thread !== undefined)
-      return cursorOver(
-        () => this.readFile(),
-        () => {},
-      );
+    if (this.#thread !== undefined) return cursorOver(() => this.readFile());
     const file = api.procOpen(this.#pid!, name);
     return cursorOver(
       () => this.attempt('read', () => Buffer.from(api.procRead(file))),
@@ -149,7 +184,7 @@ export class ProcPath {
 }
 
 /** As in /proc, a read from the start makes the text anew. */
-function cursorOver(load: () => Buffer, close: () => void): OpenFile {
+export function cursorOver(load: () => Buffer, close = (): void => {}): OpenFile {
   let text: Buffer | undefined;
   let offset = 0;
   return {

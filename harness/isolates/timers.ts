@@ -1,0 +1,119 @@
+/** An isolate's timers. They run on the test's clock, keep the isolate alive, and end with it. */
+import timers from 'node:timers';
+import promises from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { currentRun } from '../explore/shims/context.ts';
+import { isResolver } from '../explore/shims/timers.ts';
+import type { AnyFunction } from '../support/values.ts';
+import type { Isolate } from './isolate.ts';
+
+interface Timer {
+  hasRef(): boolean;
+  refresh?(): unknown;
+  readonly _destroyed?: boolean;
+}
+
+interface Options {
+  readonly ref?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+const CLEARERS = {
+  setTimeout: 'clearTimeout',
+  setInterval: 'clearInterval',
+  setImmediate: 'clearImmediate',
+} as const;
+/** Spent timers are kept, since `refresh` revives them, until there are this many. */
+const PRUNE_AT = 256;
+
+/** What stands for `node:timers` and `node:timers/promises`. */
+export function timersOf(isolate: Isolate): { timers: typeof timers; promises: object } {
+  const pending = new Map<Timer, { isAlive(): boolean; clear(): void }>();
+  /** For Vitest's fake timers, which do not say so themselves. */
+  const spent = new WeakSet<Timer>();
+  const markSpent = (timer: Timer): void => {
+    if (pending.has(timer) && !('_destroyed' in timer)) spent.add(timer);
+  };
+  const ending = new AbortController();
+  isolate.own({
+    hasRef: () => [...pending].some(([timer, it]) => timer.hasRef() && it.isAlive()),
+    end() {
+      for (const timer of pending.values()) timer.clear();
+      ending.abort();
+    },
+  });
+
+  const setter =
+    (name: keyof typeof CLEARERS) =>
+    (callback: AnyFunction, ...rest: unknown[]): Timer => {
+      // A search tells a sleep by its callback, which can neither throw nor need waking after.
+      const isLeftAsItIs = typeof callback !== 'function' || (currentRun() && isResolver(callback));
+      const entered = (...args: unknown[]): void => {
+        if (name !== 'setInterval') markSpent(timer);
+        isolate.enter(() => callback.apply(timer, args));
+      };
+      const set = globalThis[name] as AnyFunction;
+      const timer = set(isLeftAsItIs ? callback : entered, ...rest) as Timer;
+      const clear = (globalThis[CLEARERS[name]] as AnyFunction).bind(undefined, timer);
+      const isAlive = (): boolean =>
+        !spent.has(timer) && (name === 'setImmediate' ? timer.hasRef() : !timer['_destroyed']);
+      if (timer.refresh && !('_destroyed' in timer)) {
+        const refresh = timer.refresh.bind(timer);
+        timer.refresh = () => (spent.delete(timer), refresh());
+      }
+      if (pending.size % PRUNE_AT === PRUNE_AT - 1) {
+        for (const [old, it] of pending) if (!it.isAlive()) pending.delete(old);
+      }
+      if (isolate.isEnding) clear();
+      else pending.set(timer, { isAlive, clear });
+      return timer;
+    };
+
+  const clearer =
+    (name: keyof typeof CLEARERS) =>
+    (given: Timer | number | string | undefined): void => {
+      (globalThis[CLEARERS[name]] as AnyFunction)(given);
+      if (typeof given !== 'number' && typeof given !== 'string') return given && markSpent(given);
+      for (const timer of pending.keys()) {
+        if (!('_destroyed' in timer) && Number(timer) === Number(given)) spent.add(timer);
+      }
+    };
+
+  const endable = (options: Options = {}): Options => ({
+    ...options,
+    signal: options.signal ? AbortSignal.any([options.signal, ending.signal]) : ending.signal,
+  });
+  const sleep = (delayMs?: number, value?: unknown, options?: Options): Promise<unknown> =>
+    isolate.waitFor(promises.setTimeout(delayMs, value, endable(options)), options?.ref);
+  const turn = (value?: unknown, options?: Options): Promise<unknown> =>
+    isolate.waitFor(promises.setImmediate(value, endable(options)), options?.ref);
+  const ownPromises = {
+    setTimeout: sleep,
+    setImmediate: turn,
+    async *setInterval(delayMs?: number, value?: unknown, options?: Options) {
+      const disown = isolate.own({ hasRef: () => options?.ref ?? true });
+      try {
+        yield* promises.setInterval(delayMs, value, endable(options));
+      } catch (error) {
+        await isolate.waitFor(Promise.reject(error));
+      } finally {
+        disown();
+      }
+    },
+    scheduler: {
+      wait: (delayMs: number, options?: Options) => sleep(delayMs, undefined, options),
+      yield: () => turn(),
+    },
+  };
+  const ownTimers = {
+    ...timers,
+    promises: ownPromises,
+    setTimeout: Object.assign(setter('setTimeout'), { [promisify.custom]: sleep }),
+    setInterval: setter('setInterval'),
+    setImmediate: Object.assign(setter('setImmediate'), { [promisify.custom]: turn }),
+    clearTimeout: clearer('setTimeout'),
+    clearInterval: clearer('setInterval'),
+    clearImmediate: clearer('setImmediate'),
+  };
+  return { timers: ownTimers as unknown as typeof timers, promises: ownPromises };
+}

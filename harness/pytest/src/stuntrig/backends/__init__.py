@@ -1,0 +1,1 @@
+"""Backends in a rig: built-in ones, and those declared over a Python module."""
