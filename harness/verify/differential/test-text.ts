@@ -6,7 +6,15 @@ import { isPlain, type ModelStep, Ref, sourcesOf } from './step.ts';
 import type { Disagreement, TranscriptLine } from './trial.ts';
 
 /** The built-in backends, each of which has a fixture of its name. */
-const FIXTURES = new Set(['transfer', 'chips', 'processes', 'sessions']);
+const FIXTURES = new Set([
+  'transfer',
+  'chips',
+  'processes',
+  'sessions',
+  'files',
+  'threads',
+  'webgpu',
+]);
 const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 
 const quoted = (text: string): string =>

@@ -6,6 +6,7 @@ import { planOf } from '../../../harness/core/declare/backend.ts';
 import { PACKAGE_DIR } from '../../../harness/support/paths.ts';
 import { Random } from '../../../harness/support/random.ts';
 import BUILT_IN from '../../../harness/backends/index.ts';
+import { testText } from '../../../harness/verify/differential/test-text.ts';
 import { generate } from '../../../harness/verify/differential/trial.ts';
 
 /** What a model never calls. The summary of a round lists these too. */
@@ -53,4 +54,10 @@ test("each known difference is on its backend's page", async () => {
   const pageOf = (name: string) =>
     readFileSync(join(PACKAGE_DIR, 'docs/backends', `${name}.md`), 'utf8');
   expect(known.filter(({ name, description }) => !pageOf(name).includes(description))).toEqual([]);
+});
+
+test.for(Object.keys(BUILT_IN))('a printed test of %s takes its fixture', async (name) => {
+  const model = await BUILT_IN[name].loadModel();
+  const text = testText(model, { name: 'findings', lines: [], findings: [] });
+  expect(text).toContain(`async ({ rig, ${name} }) => {\n  const { api } = ${name};`);
 });
