@@ -44,9 +44,9 @@ const holder: { stack?: NodeJS.CallSite[] | undefined } = {};
 let lentSite: Site | undefined;
 
 /** The stack as text. Reading it at once lets go of each frame's `this`, which it would pin. */
-export function captureStack(): string {
+export function captureStack(frames: number = FRAME_LIMIT): string {
   const limit = Error.stackTraceLimit;
-  Error.stackTraceLimit = FRAME_LIMIT;
+  Error.stackTraceLimit = frames;
   const { stack = '' } = new Error();
   Error.stackTraceLimit = limit;
   return stack;

@@ -3,7 +3,7 @@ import type { CallRecord } from '../../core/declare/stand-in.ts';
 import type { StepRequest } from '../../core/seam/pacer.ts';
 import type { Waiting } from '../../explore/run/observer.ts';
 import { callText } from '../../report/calls.ts';
-import { siteIn, siteText } from '../../support/call-site.ts';
+import { captureStack, siteIn, siteText } from '../../support/call-site.ts';
 
 /** The way to a real side is deeper than a report's stacks reach, and the line must be the same. */
 const FRAME_LIMIT = 100;
@@ -90,9 +90,5 @@ export function drawNaming(kind: 'choice' | 'fault', label: string): Naming {
 
 /** The line that is running tells the code's own timers and immediates from a side's. */
 function callbackNaming(what: string): Naming {
-  const limit = Error.stackTraceLimit;
-  Error.stackTraceLimit = FRAME_LIMIT;
-  const { stack = '' } = new Error();
-  Error.stackTraceLimit = limit;
-  return { key: `${what} ${siteText(siteIn(stack))}`, text: what };
+  return { key: `${what} ${siteText(siteIn(captureStack(FRAME_LIMIT)))}`, text: what };
 }
