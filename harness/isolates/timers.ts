@@ -23,16 +23,16 @@ const CLEARERS = {
   setInterval: 'clearInterval',
   setImmediate: 'clearImmediate',
 } as const;
-/** Spent timers are kept, since `refresh` revives them, until there are this many. */
+/** Spent timers are forgotten each time that there are this many. */
 const PRUNE_AT = 256;
 
 /** What stands for `node:timers` and `node:timers/promises`. */
 export function timersOf(isolate: Isolate): { timers: typeof timers; promises: object } {
   const pending = new Map<Timer, { isAlive(): boolean; clear(): void }>();
   /** For Vitest's fake timers, which do not say so themselves. */
-  const spent = new WeakSet<Timer>();
-  const markSpent = (timer: Timer): void => {
-    if (pending.has(timer) && !('_destroyed' in timer)) spent.add(timer);
+  const fates = new WeakMap<Timer, 'fired' | 'cleared'>();
+  const mark = (timer: Timer, fate: 'fired' | 'cleared'): void => {
+    if (typeof timer === 'object' && !('_destroyed' in timer)) fates.set(timer, fate);
   };
   const ending = new AbortController();
   isolate.own({
@@ -49,23 +49,33 @@ export function timersOf(isolate: Isolate): { timers: typeof timers; promises: o
       // A search tells a sleep by its callback, which can neither throw nor need waking after.
       const isLeftAsItIs = typeof callback !== 'function' || (currentRun() && isResolver(callback));
       const entered = (...args: unknown[]): void => {
-        if (name !== 'setInterval') markSpent(timer);
+        if (name !== 'setInterval') mark(timer, 'fired');
         isolate.enter(() => callback.apply(timer, args));
       };
       const set = globalThis[name] as AnyFunction;
       const timer = set(isLeftAsItIs ? callback : entered, ...rest) as Timer;
       const clear = (globalThis[CLEARERS[name]] as AnyFunction).bind(undefined, timer);
       const isAlive = (): boolean =>
-        !spent.has(timer) && (name === 'setImmediate' ? timer.hasRef() : !timer['_destroyed']);
-      if (timer.refresh && !('_destroyed' in timer)) {
-        const refresh = timer.refresh.bind(timer);
-        timer.refresh = () => (spent.delete(timer), refresh());
+        !fates.has(timer) && (name === 'setImmediate' ? timer.hasRef() : !timer['_destroyed']);
+      const keep = (): void => {
+        if (isolate.isEnding) clear();
+        else pending.set(timer, { isAlive, clear });
+      };
+      const refresh = timer.refresh?.bind(timer);
+      if (refresh) {
+        const value = (): Timer => {
+          if (fates.get(timer) === 'cleared') return timer;
+          fates.delete(timer);
+          refresh();
+          keep();
+          return timer;
+        };
+        Object.defineProperty(timer, 'refresh', { value, writable: true, configurable: true });
       }
       if (pending.size % PRUNE_AT === PRUNE_AT - 1) {
         for (const [old, it] of pending) if (!it.isAlive()) pending.delete(old);
       }
-      if (isolate.isEnding) clear();
-      else pending.set(timer, { isAlive, clear });
+      keep();
       return timer;
     };
 
@@ -73,9 +83,10 @@ export function timersOf(isolate: Isolate): { timers: typeof timers; promises: o
     (name: keyof typeof CLEARERS) =>
     (given: Timer | number | string | undefined): void => {
       (globalThis[CLEARERS[name]] as AnyFunction)(given);
-      if (typeof given !== 'number' && typeof given !== 'string') return given && markSpent(given);
+      if (typeof given !== 'number' && typeof given !== 'string')
+        return given && mark(given, 'cleared');
       for (const timer of pending.keys()) {
-        if (!('_destroyed' in timer) && Number(timer) === Number(given)) spent.add(timer);
+        if (!('_destroyed' in timer) && Number(timer) === Number(given)) mark(timer, 'cleared');
       }
     };
 

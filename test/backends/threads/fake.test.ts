@@ -7,7 +7,7 @@ import { check, createRig, defineBackend, threadsBackend } from 'stuntrig';
 import { expect, test } from 'stuntrig/vitest';
 import { onTestFinished, vi } from 'vitest';
 import * as table from '../../../harness/isolates/codes.ts';
-import { lifeOf, run, start } from '../../contract/threads/fixture.ts';
+import { lifeOf, REFRESHED_LATE, run, start } from '../../contract/threads/fixture.ts';
 
 const codes = { ...table };
 const { Saved } = createRequire(import.meta.url)('./fixtures/saved.cjs');
@@ -44,6 +44,12 @@ test.for([
     'let n = 0; const t = setTimeout(() => (post(n), n++ || t.refresh()), 50)',
     [0, 1],
   ],
+  [
+    'a cleared timeout that is refreshed',
+    'const t = setTimeout(post, 50, 1); clearTimeout(t); t.refresh()',
+    [],
+  ],
+  ['a timeout that is refreshed after many others', REFRESHED_LATE, [1]],
 ] as const)(
   "under Vitest's fake timers a worker lives as long as %s",
   async ([, source, messages], { rig, threads }) => {

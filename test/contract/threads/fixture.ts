@@ -30,3 +30,11 @@ export function lifeOf(worker: Worker): Promise<Life> {
 }
 
 export const run = (source: string, options?: WorkerOptions) => lifeOf(start(source, options));
+
+/** Posts 1 when its timeout fires for the second time. */
+export const REFRESHED_LATE = `let isRefreshed = false;
+  const t = setTimeout(() => isRefreshed ? post(1) : setTimeout(() => {
+    for (let i = 0; i < 300; i++) clearTimeout(setTimeout(post, 1));
+    isRefreshed = true;
+    t.refresh();
+  }, 1), 50)`;

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { lifeOf, run, start, test } from './fixture.ts';
+import { lifeOf, REFRESHED_LATE, run, start, test } from './fixture.ts';
 
 const ROUND_TRIP = `const { port1, port2 } = new threads.MessageChannel();
   port1.once('message', () => {});
@@ -16,6 +16,7 @@ export function lifecycle() {
     ['a timeout', 'setTimeout(post, 5, 1)'],
     ['an immediate', 'setImmediate(() => setImmediate(post, 1))'],
     ['an interval', 'const t = setInterval(() => (clearInterval(t), post(1)), 2)'],
+    ['a timeout that is refreshed after many others', REFRESHED_LATE],
     ['a sleep', `require('timers/promises').setTimeout(5, 1).then(post)`],
     ['a promisified timeout', `require('util').promisify(setTimeout)(5, 1).then(post)`],
     ['a file read', `require('fs').promises.readFile(workerData).then(() => post(1))`],
@@ -35,6 +36,10 @@ export function lifecycle() {
   test.for([
     ['an unreferenced timer', 'setTimeout(post, 60_000).unref()'],
     ['a cleared timer', 'clearTimeout(setTimeout(post, 60_000))'],
+    [
+      'a cleared timer that is refreshed',
+      'const t = setTimeout(post, 1); clearTimeout(t); t.refresh()',
+    ],
     ['an unreferenced port', `parentPort.on('message', post).unref()`],
     ['a closed port', `parentPort.on('message', post).close()`],
     ['a removed listener', `parentPort.on('message', post).off('message', post)`],
