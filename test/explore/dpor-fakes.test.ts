@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import { check, defineBackend, type Rig } from 'stuntrig';
 import { expect, test } from 'vitest';
 import { repeats } from '../support/tiers.ts';
-import { clock, type Machine, MACHINES } from './dpor-machines.ts';
+import { clock, type Machine, MACHINES } from './machines.ts';
 
 const SEED = Number(process.env.STUNTRIG_SEED ?? 5);
 const PROGRAMS = Number(process.env.STUNTRIG_TEST_PROGRAMS ?? repeats(6, 100));
@@ -117,6 +117,9 @@ test.for<[string, keyof typeof MACHINES, string, number?]>([
   ['a released handle cannot be made to emit', "a handle's events", 'ready | free | close'],
   ["a listener misses a port's event", 'ports', 'hearClose | close'],
   ["a listener misses a device's error", 'webgpu', 'hear | slip'],
+  ["a listener misses a child's exit", 'a spawned child', 'kill | hearClose hearExit'],
+  ["a listener misses a child's close", 'a spawned child', 'kill | hearExit hearClose'],
+  ['a send finds the channel closed', 'a forked child', 'disconnect | send'],
   ['a port is found empty', 'ports', 'take | post'],
   ['a listener references its port', 'ports', 'hear | hasRef'],
   ['random numbers come in one sequence', 'the rig', 'random | random'],

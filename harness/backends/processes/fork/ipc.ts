@@ -76,6 +76,7 @@ class Ipc {
 
   #send(message: unknown, rest: unknown[]): boolean {
     const { endpoint, nextTick, serialization } = this.#options;
+    endpoint.noteRead();
     const callback = rest.find((it) => typeof it === 'function') as SendCallback | undefined;
     const fail = (error: Error): void =>
       nextTick(() => (callback ? callback(error) : this.#target.emit('error', error)));
@@ -115,6 +116,7 @@ class Ipc {
   }
 
   #disconnect(): void {
+    this.#options.endpoint.noteRead();
     if (this.#isConnected) return this.#close();
     const text = 'IPC channel is already disconnected';
     this.#target.emit('error', nodeError(Error, 'ERR_IPC_DISCONNECTED', text));

@@ -84,6 +84,7 @@ function spawnStandIn(
     onexit: (code, signal) => native.onexit(code, signal),
   };
   const closePipes = (): void => {
+    current.noteListeners();
     fork?.drainOutput();
     for (const stream of [child.stdout, child.stderr]) stream?.push(null);
   };
@@ -114,6 +115,7 @@ function spawnStandIn(
     process.nextTick(() => {
       if (interception.current !== current) return;
       api.tryWait(pid);
+      current.noteListeners();
       if (child.stdout ?? child.stderr) adopted.closePipes(closePipes);
       handle.onexit(code ?? 0, signal ?? '');
     }),

@@ -14,6 +14,8 @@ export interface Interception {
   adopt(pid: number): AdoptedChild;
   /** When the last process with that pid began, and a number that no other has. */
   birthOf(pid: number | undefined): { readonly sinceMs: number; readonly serial: number };
+  /** Tells `dpor` that the current step calls a child's listeners. */
+  noteListeners(): void;
 }
 
 export interface AdoptedChild {

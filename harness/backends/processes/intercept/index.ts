@@ -46,6 +46,7 @@ export function interceptNode(api: ProcessesApi, internals: ProcessesInternals):
         closePipes: (close) => internals.closePipes(child, close),
       };
     },
+    noteListeners: () => internals.context.noteListeners(),
     birthOf: births(internals),
   };
   const stopServing = interceptFs(new ProcServer(interception.current));

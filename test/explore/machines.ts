@@ -1,4 +1,5 @@
 /** For each built-in fake and each part of the rig, the instructions of a small program over it. */
+import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 import threads from 'node:worker_threads';
@@ -167,6 +168,30 @@ function noted(listen: (note: (value: unknown) => void) => unknown): unknown[] {
   listen((value) => notes.push(value));
   return notes;
 }
+
+const child =
+  (isForked: boolean): Machine =>
+  async (rig) => {
+    (await rig.use(processesBackend)).intercept();
+    const echo = ['-e', `process.on('message', (it) => process.send(it))`];
+    const it = isForked
+      ? spawn(process.execPath, echo, { stdio: ['pipe', 'pipe', 'pipe', 'ipc'] })
+      : spawn('engine');
+    it.on('error', () => {});
+    await rig.idle();
+    const hear = (event: string) => () => noted((note) => it.on(event, note));
+    return {
+      kill: () => it.kill('SIGKILL'),
+      hearExit: hear('exit'),
+      hearClose: hear('close'),
+      ...(isForked && {
+        send: () => it.send(1),
+        disconnect: () => it.disconnect(),
+        hear: hear('message'),
+        hearDisconnect: hear('disconnect'),
+      }),
+    };
+  };
 
 const files: Machine = async (rig) => {
   const { intercept, scratch } = await rig.use(filesBackend);
@@ -388,6 +413,8 @@ export const MACHINES = {
   'a busy child': chipChild('busy'),
   sessions,
   processes,
+  'a spawned child': child(false),
+  'a forked child': child(true),
   files,
   'a worker': worker,
   ports,
