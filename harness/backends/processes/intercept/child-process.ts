@@ -16,7 +16,7 @@ interface ProcessWrap {
   close(): void;
   ref(): void;
   unref(): void;
-  onexit(code: number, signal: string): void;
+  onexit: (code: number, signal: string) => void;
 }
 
 interface InterceptedChild extends ChildProcess {
@@ -63,6 +63,14 @@ function openStreams(child: InterceptedChild, stdio: unknown): void {
   Object.assign(child, { stdin, stdout, stderr, stdio: [stdin, stdout, stderr] });
 }
 
+/** Node never frees a handle that has spawned nothing, so it must not hold the child or its run. */
+function detach(native: ProcessWrap): ProcessWrap['onexit'] {
+  const { onexit } = native;
+  native.close();
+  for (const key of Reflect.ownKeys(native)) Reflect.deleteProperty(native, key);
+  return onexit;
+}
+
 function spawnStandIn(
   current: Interception,
   child: InterceptedChild,
@@ -70,8 +78,7 @@ function spawnStandIn(
 ): number {
   const { api } = current;
   const fork = hasIpc(options) ? current.forking.openForks().prepare(child, options) : undefined;
-  const native = child._handle!;
-  native.close();
+  const onexit = detach(child._handle!);
   const handle: ProcessWrap = {
     // A library's handler for the exit of the process may kill its children long after the test.
     kill: (signal) =>
@@ -81,7 +88,7 @@ function spawnStandIn(
     close: nothing,
     ref: nothing,
     unref: nothing,
-    onexit: (code, signal) => native.onexit(code, signal),
+    onexit,
   };
   const closePipes = (): void => {
     current.noteListeners();

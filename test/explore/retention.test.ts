@@ -1,0 +1,27 @@
+/** A soak makes millions of runs, so nothing may hold on to one that is over. */
+import { setImmediate as turn } from 'node:timers/promises';
+import v8 from 'node:v8';
+import vm from 'node:vm';
+import { check, type Rig } from 'stuntrig';
+import { expect, test } from 'vitest';
+import { MACHINES } from './machines.ts';
+
+v8.setFlagsFromString('--expose-gc');
+const gc = vm.runInNewContext('gc');
+const RealWeakRef = WeakRef;
+const SEARCHES = 12;
+
+test.for(Object.entries(MACHINES))('past runs on %s are collected', async ([, machine]) => {
+  const rigs: WeakRef<Rig>[] = [];
+  const scenario = async (rig: Rig) => {
+    rigs.push(new RealWeakRef(rig));
+    // A machine leaves open what it has opened.
+    (rig as any).state.ledger.record = () => {};
+    await machine(rig);
+  };
+  for (let search = 0; search < SEARCHES; search++) await check(scenario, { runs: 1, faults: 0 });
+  await turn();
+  gc();
+  // V8's inline caches may keep a few.
+  expect(rigs.filter((it) => it.deref()).length).toBeLessThan(SEARCHES / 2);
+});
