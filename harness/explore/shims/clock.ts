@@ -39,6 +39,7 @@ export class VirtualTimer extends Referenced {
   isArmed = false;
   readonly #clock: VirtualClock;
   #cleared = false;
+  #hasGivenId = false;
   #context = captureContext();
 
   constructor(clock: VirtualClock, callback: () => void, delay: unknown, kind: TimerKind) {
@@ -53,7 +54,11 @@ export class VirtualTimer extends Referenced {
 
   /** Runs its callback, or `work` that calls it, in the async context in which it was set. */
   run(work: () => void = this.callback): void {
-    this.#context.runInAsyncScope(work);
+    try {
+      this.#context.runInAsyncScope(work);
+    } finally {
+      if (this.#hasGivenId && !this.isArmed) this.#clock.byId.delete(this.id);
+    }
   }
 
   refresh(): this {
@@ -66,10 +71,13 @@ export class VirtualTimer extends Referenced {
   close(): this {
     this.#cleared = true;
     this.#clock.disarm(this);
+    this.#clock.byId.delete(this.id);
     return this;
   }
 
   [Symbol.toPrimitive](): number {
+    if (!this.#hasGivenId) this.#clock.byId.set(this.id, this);
+    this.#hasGivenId = true;
     return this.id;
   }
 
@@ -119,6 +127,8 @@ export class VirtualClock {
   /** The date at which it starts, as `Date.now()` counts. */
   readonly epochMs: number;
   elapsedMs = 0;
+  /** As in Node, a number clears its timer from when it is first taken until the timer is spent. */
+  readonly byId = new Map<number, VirtualTimer>();
   #watcher: TimerWatcher | undefined;
   readonly #timers = new Map<number, VirtualTimer>();
   #sorted: VirtualTimer[] | undefined;
@@ -160,10 +170,6 @@ export class VirtualClock {
     return timer;
   }
 
-  find(id: unknown): VirtualTimer | undefined {
-    return this.#timers.get(Number(id));
-  }
-
   arm(timer: VirtualTimer): void {
     this.disarm(timer);
     this.#watcher?.beforeClockUse?.(false);
@@ -202,6 +208,7 @@ export class VirtualClock {
   reset(watcher: TimerWatcher): void {
     this.#watcher = watcher;
     this.#readings = this.elapsedMs = 0;
+    if (this.byId.size > 0) this.byId.clear();
     if (this.#timers.size === 0) return;
     this.#timers.clear();
     this.#sorted = undefined;

@@ -81,7 +81,7 @@ function clearer(Handle: typeof VirtualTimer | typeof Immediate): (real: unknown
       apply(target, self, args: unknown[]): unknown {
         const [handle] = args;
         const isId = typeof handle === 'number' || typeof handle === 'string';
-        const timer = (isId && clockNow()?.find(handle)) || handle;
+        const timer = (isId && clockNow()?.byId.get(Number(handle))) || handle;
         const isVirtual = timer instanceof VirtualTimer || timer instanceof Immediate;
         if (timer instanceof Handle) timer[Symbol.dispose]();
         // Node ignores a handle that is spent, and a spy must see the call.

@@ -222,6 +222,25 @@ test.for<[string, () => unknown]>([
     },
   ],
   [
+    "a Timeout's number clears it until its callback has returned",
+    async () => {
+      const log: string[] = [];
+      const early = setTimeout(() => {
+        log.push('early');
+        clearTimeout(earlyId);
+        early.refresh();
+      }, 1);
+      const late = setTimeout(() => log.push('late'), 1);
+      const [earlyId, lateId] = [Number(early), Number(late)];
+      await sleep(5);
+      late.refresh();
+      clearTimeout(lateId);
+      await sleep(5);
+      clearTimeout(early);
+      return log;
+    },
+  ],
+  [
     'an Immediate does too, and clearTimeout leaves it alone',
     async () => {
       const log: unknown[] = [];
