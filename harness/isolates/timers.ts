@@ -9,9 +9,13 @@ import type { Isolate } from './isolate.ts';
 
 interface Timer {
   hasRef(): boolean;
+  ref(): unknown;
   refresh?(): unknown;
+  readonly _onTimeout?: unknown;
   readonly _destroyed?: boolean;
 }
+
+type Fate = 'firing' | 'fired' | 'cleared';
 
 interface Options {
   readonly ref?: boolean;
@@ -30,8 +34,8 @@ const PRUNE_AT = 256;
 export function timersOf(isolate: Isolate): { timers: typeof timers; promises: object } {
   const pending = new Map<Timer, { isAlive(): boolean; clear(): void }>();
   /** For Vitest's fake timers, which do not say so themselves. */
-  const fates = new WeakMap<Timer, 'fired' | 'cleared'>();
-  const mark = (timer: Timer, fate: 'fired' | 'cleared'): void => {
+  const fates = new WeakMap<Timer, Fate>();
+  const mark = (timer: Timer, fate: Fate): void => {
     if (typeof timer === 'object' && !('_destroyed' in timer)) fates.set(timer, fate);
   };
   const ending = new AbortController();
@@ -49,8 +53,9 @@ export function timersOf(isolate: Isolate): { timers: typeof timers; promises: o
       // A search tells a sleep by its callback, which can neither throw nor need waking after.
       const isLeftAsItIs = typeof callback !== 'function' || (currentRun() && isResolver(callback));
       const entered = (...args: unknown[]): void => {
-        if (name !== 'setInterval') mark(timer, 'fired');
+        if (name !== 'setInterval') mark(timer, 'firing');
         isolate.enter(() => callback.apply(timer, args));
+        if (fates.get(timer) === 'firing') mark(timer, 'fired');
       };
       const set = globalThis[name] as AnyFunction;
       const timer = set(isLeftAsItIs ? callback : entered, ...rest) as Timer;
@@ -61,16 +66,20 @@ export function timersOf(isolate: Isolate): { timers: typeof timers; promises: o
         if (isolate.isEnding) clear();
         else pending.set(timer, { isAlive, clear });
       };
-      const refresh = timer.refresh?.bind(timer);
-      if (refresh) {
+      // Either may bring back a timer that has been forgotten.
+      for (const method of ['ref', 'refresh'] as const) {
+        const original = timer[method]?.bind(timer);
         const value = (): Timer => {
-          if (fates.get(timer) === 'cleared') return timer;
-          fates.delete(timer);
-          refresh();
+          if (method === 'refresh') {
+            if (fates.get(timer) === 'cleared' || timer['_onTimeout'] === null) return timer;
+            fates.delete(timer);
+          }
+          original!();
           keep();
           return timer;
         };
-        Object.defineProperty(timer, 'refresh', { value, writable: true, configurable: true });
+        if (original)
+          Object.defineProperty(timer, method, { value, writable: true, configurable: true });
       }
       if (pending.size % PRUNE_AT === PRUNE_AT - 1) {
         for (const [old, it] of pending) if (!it.isAlive()) pending.delete(old);
@@ -86,7 +95,8 @@ export function timersOf(isolate: Isolate): { timers: typeof timers; promises: o
       if (typeof given !== 'number' && typeof given !== 'string')
         return given && mark(given, 'cleared');
       for (const timer of pending.keys()) {
-        if (!('_destroyed' in timer) && Number(timer) === Number(given)) mark(timer, 'cleared');
+        const hasNumber = !('_destroyed' in timer) && fates.get(timer) !== 'fired';
+        if (hasNumber && Number(timer) === Number(given)) mark(timer, 'cleared');
       }
     };
 

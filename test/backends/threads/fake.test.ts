@@ -49,6 +49,11 @@ test.for([
     'const t = setTimeout(post, 50, 1); clearTimeout(t); t.refresh()',
     [],
   ],
+  [
+    'a timeout that is refreshed once its number has lapsed',
+    'const t = setTimeout(post, 5, 1), id = +t; setTimeout(() => (clearTimeout(id), t.refresh()), 30)',
+    [1, 1],
+  ],
   ['a timeout that is refreshed after many others', REFRESHED_LATE, [1]],
 ] as const)(
   "under Vitest's fake timers a worker lives as long as %s",

@@ -17,6 +17,12 @@ export function lifecycle() {
     ['an immediate', 'setImmediate(() => setImmediate(post, 1))'],
     ['an interval', 'const t = setInterval(() => (clearInterval(t), post(1)), 2)'],
     ['a timeout that is refreshed after many others', REFRESHED_LATE],
+    [
+      'an immediate that is referenced after many timers',
+      `const it = setImmediate(post, 1).unref();
+      for (let i = 0; i < 300; i++) clearTimeout(setTimeout(post, 1));
+      it.ref()`,
+    ],
     ['a sleep', `require('timers/promises').setTimeout(5, 1).then(post)`],
     ['a promisified timeout', `require('util').promisify(setTimeout)(5, 1).then(post)`],
     ['a file read', `require('fs').promises.readFile(workerData).then(() => post(1))`],
@@ -39,6 +45,10 @@ export function lifecycle() {
     [
       'a cleared timer that is refreshed',
       'const t = setTimeout(post, 1); clearTimeout(t); t.refresh()',
+    ],
+    [
+      'a spent timer that is cleared and refreshed',
+      'const t = setTimeout(() => setImmediate(() => (clearTimeout(t), t.refresh())), 50)',
     ],
     ['an unreferenced port', `parentPort.on('message', post).unref()`],
     ['a closed port', `parentPort.on('message', post).close()`],
