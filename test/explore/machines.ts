@@ -193,6 +193,24 @@ const child =
     };
   };
 
+/** Each call on it emits an error. */
+const unreachableChild: Machine = async (rig) => {
+  const { intercept, fail } = await rig.use(processesBackend);
+  intercept();
+  const it = spawn(process.execPath, ['-e', ''], {
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  });
+  it.on('error', () => {}).disconnect();
+  const other = spawn('engine').on('error', () => {});
+  await rig.idle();
+  return {
+    send: () => it.send(1),
+    disconnect: () => it.disconnect(),
+    kill: () => (fail('kill', { fault: 'denied' }), other.kill()),
+    hearError: () => noted((note) => [it, other].map((one) => one.on('error', () => note(1)))),
+  };
+};
+
 const files: Machine = async (rig) => {
   const { intercept, scratch } = await rig.use(filesBackend);
   intercept();
@@ -415,6 +433,7 @@ export const MACHINES = {
   processes,
   'a spawned child': child(false),
   'a forked child': child(true),
+  'an unreachable child': unreachableChild,
   files,
   'a worker': worker,
   ports,

@@ -1,4 +1,5 @@
 /** A soak makes millions of runs, so nothing may hold on to one that is over. */
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as turn } from 'node:timers/promises';
 import v8 from 'node:v8';
 import vm from 'node:vm';
@@ -10,6 +11,7 @@ v8.setFlagsFromString('--expose-gc');
 const gc = vm.runInNewContext('gc');
 const RealWeakRef = WeakRef;
 const SEARCHES = 12;
+const storage = new AsyncLocalStorage<Rig>();
 
 test.for(Object.entries(MACHINES))('past runs on %s are collected', async ([, machine]) => {
   const rigs: WeakRef<Rig>[] = [];
@@ -17,7 +19,7 @@ test.for(Object.entries(MACHINES))('past runs on %s are collected', async ([, ma
     rigs.push(new RealWeakRef(rig));
     // A machine leaves open what it has opened.
     (rig as any).state.ledger.record = () => {};
-    await machine(rig);
+    await storage.run(rig, machine, rig);
   };
   for (let search = 0; search < SEARCHES; search++) await check(scenario, { runs: 1, faults: 0 });
   await turn();

@@ -63,6 +63,11 @@ class Ipc {
     target.on('removeListener', () => this.#updateRef());
   }
 
+  #emit(event: string, ...args: unknown[]): void {
+    this.#options.context.noteListeners();
+    this.#target.emit(event, ...args);
+  }
+
   #setRef(isOn: boolean): void {
     this.#explicitRef = isOn;
     this.#updateRef();
@@ -79,7 +84,7 @@ class Ipc {
     endpoint.noteRead();
     const callback = rest.find((it) => typeof it === 'function') as SendCallback | undefined;
     const fail = (error: Error): void =>
-      nextTick(() => (callback ? callback(error) : this.#target.emit('error', error)));
+      nextTick(() => (callback ? callback(error) : this.#emit('error', error)));
     if (!this.#isConnected) {
       fail(nodeError(Error, 'ERR_IPC_CHANNEL_CLOSED', 'Channel closed'));
       return false;
@@ -105,21 +110,21 @@ class Ipc {
     const { endpoint, context } = this.#options;
     const isUnheard = this.#target.listenerCount('message') === 0 || this.#unheard.length > 0;
     if (isUnheard) this.#unheard.push(message);
-    else this.#target.emit('message', message, undefined);
+    else this.#emit('message', message, undefined);
     if (endpoint.hasMessages && context.choose(endpoint.name, READS) === 1)
       this.#read(endpoint.take()!.message);
   }
 
   #flush(): void {
     if (this.#target.listenerCount('message') === 0) return;
-    for (const message of this.#unheard.splice(0)) this.#target.emit('message', message, undefined);
+    for (const message of this.#unheard.splice(0)) this.#emit('message', message, undefined);
   }
 
   #disconnect(): void {
     this.#options.endpoint.noteRead();
     if (this.#isConnected) return this.#close();
     const text = 'IPC channel is already disconnected';
-    this.#target.emit('error', nodeError(Error, 'ERR_IPC_DISCONNECTED', text));
+    this.#emit('error', nodeError(Error, 'ERR_IPC_DISCONNECTED', text));
   }
 
   #close(): void {
@@ -127,7 +132,7 @@ class Ipc {
     this.#unheard = [];
     this.#options.endpoint.discard();
     Object.assign(this.#target, { connected: false, channel: null });
-    this.#options.nextTick(() => this.#target.emit('disconnect'));
+    this.#options.nextTick(() => this.#emit('disconnect'));
   }
 
   #end(): void {

@@ -3,6 +3,7 @@
  * method and the native handle are replaced, so `killed`, `exitCode` and the events are Node's own.
  */
 // oxlint-disable no-underscore-dangle -- these are Node's names
+import { AsyncResource } from 'node:async_hooks';
 import childProcess, { ChildProcess } from 'node:child_process';
 import { Readable, Writable } from 'node:stream';
 import { type Patches, UsageError } from '../../../backend.ts';
@@ -17,6 +18,10 @@ interface ProcessWrap {
   ref(): void;
   unref(): void;
   onexit: (code: number, signal: string) => void;
+}
+
+interface NativeHandle extends ProcessWrap {
+  asyncReset?(resource: object): void;
 }
 
 interface InterceptedChild extends ChildProcess {
@@ -35,6 +40,7 @@ interface SpawnOptions extends TimeoutOptions {
 }
 
 const STANDARD_STREAMS = 3;
+const OUTSIDE = new AsyncResource('stuntrig');
 const standIns = new WeakSet<object>();
 
 function nothing(): void {}
@@ -64,8 +70,10 @@ function openStreams(child: InterceptedChild, stdio: unknown): void {
 }
 
 /** Node never frees a handle that has spawned nothing, so it must not hold the child or its run. */
-function detach(native: ProcessWrap): ProcessWrap['onexit'] {
+function detach(native: NativeHandle): ProcessWrap['onexit'] {
   const { onexit } = native;
+  // From Node 24 it holds the async context in which it was made.
+  OUTSIDE.runInAsyncScope(() => native.asyncReset?.(native));
   native.close();
   for (const key of Reflect.ownKeys(native)) Reflect.deleteProperty(native, key);
   return onexit;
@@ -80,11 +88,13 @@ function spawnStandIn(
   const fork = hasIpc(options) ? current.forking.openForks().prepare(child, options) : undefined;
   const onexit = detach(child._handle!);
   const handle: ProcessWrap = {
-    // A library's handler for the exit of the process may kill its children long after the test.
-    kill: (signal) =>
-      child.pid === undefined || interception.current !== current
-        ? 0
-        : rawKill(api, child.pid, signal),
+    kill(signal) {
+      // A library's handler for the exit of the process may kill its children long after the test.
+      if (child.pid === undefined || interception.current !== current) return 0;
+      const errno = rawKill(api, child.pid, signal);
+      if (errno !== 0) current.noteListeners();
+      return errno;
+    },
     close: nothing,
     ref: nothing,
     unref: nothing,
