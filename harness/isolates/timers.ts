@@ -30,6 +30,14 @@ const CLEARERS = {
 /** Spent timers are forgotten each time that there are this many. */
 const PRUNE_AT = 256;
 
+/** Puts `around` in place of one timer's method, if it has that method. */
+function extend(timer: Timer, name: 'ref' | 'refresh', around: (own: () => unknown) => void): void {
+  const own = timer[name]?.bind(timer);
+  if (own === undefined) return;
+  const value = (): Timer => (around(own), timer);
+  Object.defineProperty(timer, name, { value, writable: true, configurable: true });
+}
+
 /** What stands for `node:timers` and `node:timers/promises`. */
 export function timersOf(isolate: Isolate): { timers: typeof timers; promises: object } {
   const pending = new Map<Timer, { isAlive(): boolean; clear(): void }>();
@@ -67,20 +75,16 @@ export function timersOf(isolate: Isolate): { timers: typeof timers; promises: o
         else pending.set(timer, { isAlive, clear });
       };
       // Either may bring back a timer that has been forgotten.
-      for (const method of ['ref', 'refresh'] as const) {
-        const original = timer[method]?.bind(timer);
-        const value = (): Timer => {
-          if (method === 'refresh') {
-            if (fates.get(timer) === 'cleared' || timer['_onTimeout'] === null) return timer;
-            fates.delete(timer);
-          }
-          original!();
-          keep();
-          return timer;
-        };
-        if (original)
-          Object.defineProperty(timer, method, { value, writable: true, configurable: true });
-      }
+      extend(timer, 'ref', (ref) => {
+        ref();
+        keep();
+      });
+      extend(timer, 'refresh', (refresh) => {
+        if (fates.get(timer) === 'cleared' || timer['_onTimeout'] === null) return;
+        fates.delete(timer);
+        refresh();
+        keep();
+      });
       if (pending.size % PRUNE_AT === PRUNE_AT - 1) {
         for (const [old, it] of pending) if (!it.isAlive()) pending.delete(old);
       }
