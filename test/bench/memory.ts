@@ -1,20 +1,17 @@
 /** Whether a long search keeps anything of its runs. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { check, InjectedFault, type Scenario } from 'stuntrig';
+import { collectNow } from '../../harness/support/garbage.ts';
 import { printRow } from './rounds.ts';
 
 const [EARLY, LATE] = [100_000, 1_000_000];
 
 export async function run(): Promise<void> {
-  setFlagsFromString('--expose-gc');
-  const gc = runInNewContext('gc') as () => void;
   const heapsMiB: number[] = [];
   let runs = 0;
   const scenario: Scenario = (rig) => {
     if (++runs === EARLY || runs === LATE) {
-      gc();
+      collectNow();
       heapsMiB.push(process.memoryUsage().heapUsed / 2 ** 20);
     }
     const { api } = rig.resource('conn');

@@ -1,7 +1,6 @@
-import v8 from 'node:v8';
-import vm from 'node:vm';
 import { confirm, defineBackend, replay, type Rig } from 'stuntrig';
 import { expect, test } from 'vitest';
+import { collectNow } from '../../harness/support/garbage.ts';
 import { failureOf, passes, withRival } from './support.ts';
 
 const binding = () => ({
@@ -103,12 +102,10 @@ test('finalizers follow, down a chain, unless their registry has gone too', asyn
 });
 
 test("no collection but the rig's clears a reference", async () => {
-  v8.setFlagsFromString('--expose-gc');
-  const gc = vm.runInNewContext('gc');
   await passes(
     async (rig) => {
       const reference = (() => new WeakRef({}))();
-      await withRival(rig, () => gc());
+      await withRival(rig, collectNow);
       expect(reference.deref()).toEqual({});
     },
     { runs: 3 },

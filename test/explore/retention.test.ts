@@ -1,15 +1,11 @@
 /** A soak makes millions of runs, so nothing may hold on to one that is over. */
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as turn } from 'node:timers/promises';
-import v8 from 'node:v8';
-import vm from 'node:vm';
 import { check, type Rig } from 'stuntrig';
 import { expect, test } from 'vitest';
+import { collectNow, RealWeakRef } from '../../harness/support/garbage.ts';
 import { MACHINES } from './machines.ts';
 
-v8.setFlagsFromString('--expose-gc');
-const gc = vm.runInNewContext('gc');
-const RealWeakRef = WeakRef;
 const SEARCHES = 12;
 const storage = new AsyncLocalStorage<Rig>();
 
@@ -23,7 +19,7 @@ test.for(Object.entries(MACHINES))('past runs on %s are collected', async ([, ma
   };
   for (let search = 0; search < SEARCHES; search++) await check(scenario, { runs: 1, faults: 0 });
   await turn();
-  gc();
+  collectNow();
   // V8's inline caches may keep a few.
   expect(rigs.filter((it) => it.deref()).length).toBeLessThan(SEARCHES / 2);
 });
